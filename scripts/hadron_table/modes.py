@@ -62,10 +62,19 @@ def _read_modes(parent: Species, multiplets: Multiplets) -> list[Mode]:
     ancestors: list[tuple[int, Mode]] = []
     for row in review.mode_rows(parent.section):
         mode = Mode(parse_products(row.description, multiplets), *parse_ratio(row))
+        if _interrupts(mode, dict(ancestors).get(row.depth)):
+            continue
         ancestors = [(depth, ancestor) for depth, ancestor in ancestors if depth < row.depth]
         (ancestors[-1][1].sub_modes if ancestors else modes).append(mode)
         ancestors.append((row.depth, mode))
     return modes
+
+
+def _interrupts(mode: Mode, previous: Mode | None) -> bool:
+    """Whether `mode` is one of the blank rows that the database puts between a many-body mode and its sub-modes."""
+    follows_many_body_mode = previous is not None and previous.ratio > 0 and len(previous.products) > 2
+    is_heading = len(mode.products) > 2 and not mode.states_charges
+    return mode.evidence is Evidence.LISTED and follows_many_body_mode and not is_heading
 
 
 def _without_repeated_charge_states(parent: Species, modes: list[Mode]) -> list[Mode]:

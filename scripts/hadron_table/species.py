@@ -89,7 +89,7 @@ def select_multiplets() -> Multiplets:
 
     # Matched by name, because the two packages number some baryons differently.
     listed = {
-        (_plain("N" if entry.pdg_name in ("p", "n") else entry.pdg_name), round(entry.charge)): entry
+        (_plain("N" if entry.pdg_name in ("p", "n") else entry.pdg_name), entry.three_charge): entry
         for entry in Particle.findall(lambda entry: entry.pdgid > 0 and entry.pdgid.is_hadron and bool(entry.mass))
     }
     multiplets: Multiplets = {}
@@ -97,8 +97,8 @@ def select_multiplets() -> Multiplets:
     for name, rows in rows_by_multiplet.items():
         if name in ESTABLISHED_WITHOUT_ID:
             states = _states_from_review(name, rows[0], used_ids)
-        elif all((_plain(name), row.charge) in listed and row.monte_carlo_id for row in rows):
-            states = [_listed_state(name, row, listed[_plain(name), round(row.charge)]) for row in rows]
+        elif all((_plain(name), 3 * row.charge) in listed and row.monte_carlo_id for row in rows):
+            states = [_listed_state(name, row, listed[_plain(name), round(3 * row.charge)]) for row in rows]
         else:
             continue
         if states[0].mass_GeV <= MAX_MASS_GEV[states[0].baryon_number]:
@@ -160,5 +160,7 @@ def _states_from_review(name: str, row: review.StateRow, used_ids: set[int]) -> 
         free_id = next(candidate for candidate in candidates if candidate not in used_ids)
         used_ids.add(free_id)
         quantum_numbers = (spin_degeneracy, baryon_number, strangeness, charge, twice_isospin)
-        states.append(Species(free_id, name, round(mass_MeV / 1000, 7), width_MeV / 1000, *quantum_numbers, row.section))
+        states.append(
+            Species(free_id, name, round(mass_MeV / 1000, 7), width_MeV / 1000, *quantum_numbers, row.section)
+        )
     return states
