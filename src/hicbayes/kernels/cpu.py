@@ -1,0 +1,88 @@
+"""A kernel as a float32 loop that the C compiler vectorises for this machine."""
+
+import ctypes
+import functools
+import os
+import shlex
+import subprocess
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hicbayes.cache import cached_file, digest
+from hicbayes.errors import HicbayesError
+from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, table_size
+
+# What a loop with minima and square roots needs to vectorise, but not -ffast-math, which would reorder sums.
+_FLAGS = shlex.split(
+    "-O2 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffinite-math-only -fno-signed-zeros -ffp-contract=fast -fPIC"
+)
+
+
+def source(kernel: Kernel) -> str:
+    return f"""
+#include <math.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+#define MIN(a, b) (a < b ? a : b)
+#define MAX(a, b) (a > b ? a : b)
+void {kernel.name}({parameter_list(kernel)}) {{
+#ifdef __SSE__
+    const unsigned control = _mm_getcsr();
+    _mm_setcsr(control | 0x8040);  /* flush denormal numbers, which are slow, to zero */
+#endif
+    for (const int* tile = tiles; tile < tiles + 3 * tile_count; tile += 3) {{
+        const float* __restrict__ table = tables + (long)tile[2] * {table_size(kernel)};
+        const long left = tile[1];
+        for (long row = tile[0]; row < tile[0] + {TILE_HEIGHT}; row++) {{
+            #pragma omp simd
+            for (long x = left; x < left + {TILE_WIDTH}; x++) {{
+{cell_source(kernel)}
+            }}
+        }}
+    }}
+#ifdef __SSE__
+    _mm_setcsr(control);
+#endif
+}}
+"""
+
+
+def _run_compiler(arguments: list[str], text: str) -> str:
+    command = shlex.split(os.environ.get("CC", "cc")) + arguments
+    try:
+        return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+    except FileNotFoundError:
+        raise HicbayesError(f"the CPU kernels need a C compiler, but there is no {command[0]}: set CC") from None
+    except subprocess.CalledProcessError as error:
+        raise HicbayesError(f"{shlex.join(command)} failed:\n{error.stderr}") from None
+
+
+@functools.cache
+def _target(architecture: str) -> tuple[list[str], str]:
+    """Compiler flags, and the compiler's predefined macros: they name its version and every instruction set in use."""
+    flags = [*_FLAGS, f"-march={architecture}"]
+    macros = _run_compiler([*flags, "-dM", "-E", "-xc", "-"], "")
+    if "__AVX512F__" in macros:
+        flags.append("-mprefer-vector-width=512")
+    return flags, "\n".join(sorted(macros.splitlines()))
+
+
+def build(kernel: Kernel) -> Callable[..., None]:
+    text = source(kernel)
+    flags, macros = _target(os.environ.get("HICBAYES_MARCH", "native"))
+    # With the macros in the key, a node never loads what a node with other instructions left on a shared disk.
+    library = cached_file(
+        f"{kernel.name}-{digest(text, macros, *flags)}.so",
+        lambda path: _run_compiler([*flags, "-shared", "-xc", "-", "-o", str(path)], text),
+    )
+    function = ctypes.CDLL(str(library))[kernel.name]
+    function.argtypes = [ctypes.c_void_p] * 5 + [ctypes.c_int] * 2 + [ctypes.c_float] * len(kernel.scalars._fields)
+    function.restype = None
+
+    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: tuple[float, ...]) -> None:
+        function(*(array.ctypes.data for array in (first, second, tables, out, tiles)), len(tiles), out.shape[-1], *scalars)
+
+    return launch

@@ -1,0 +1,63 @@
+"""Where arrays live and kernels run."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.ndimage
+import scipy.sparse
+
+from hicbayes.errors import HicbayesError
+from hicbayes.kernels import cpu, cuda, reference
+from hicbayes.kernels.program import Kernel
+
+type Array = Any  # a NumPy or a CuPy array
+
+
+class Device(NamedTuple):
+    name: str
+    xp: Any  # numpy or cupy
+    ndimage: Any
+    sparse: Any
+    real: type
+    build: Callable[[Kernel], Callable[..., None]]
+    to_host: Callable[[Array], np.ndarray]
+    batch_cells: int  # how many grid cells to evolve at once
+
+
+# A CPU batch fits the cache, yet is large enough to hide Python's cost per step.
+CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=40_000)
+REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build)
+
+# Three states and two slices take 200 bytes a cell; the grid then grows severalfold, and the surface adds as much.
+_GPU_BYTES_PER_INITIAL_CELL = 4000
+
+
+@functools.cache
+def _gpu() -> Device:
+    try:
+        import cupy
+        import cupyx.scipy.ndimage
+        import cupyx.scipy.sparse
+    except ImportError as error:
+        raise HicbayesError(f"no GPU can be used: {error}. Install the extra, with `uv sync --extra gpu`") from None
+    try:
+        cupy.arange(2).sum().item()  # needs the driver, a card and the compiler
+        free_bytes, _ = cupy.cuda.runtime.memGetInfo()
+    except Exception as error:
+        raise HicbayesError(f"no GPU can be used: CuPy is installed, but reports {error}") from None
+    cells = free_bytes // _GPU_BYTES_PER_INITIAL_CELL
+    return Device("gpu", cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse, np.float32, cuda.build, cupy.asnumpy, cells)
+
+
+def select_device(name: str) -> Device:
+    """`auto` takes a GPU if one works. `gpu` never falls back."""
+    if name == "cpu":
+        return CPU
+    try:
+        return _gpu()
+    except HicbayesError:
+        if name == "auto":
+            return CPU
+        raise

@@ -1,0 +1,82 @@
+"""What a kernel is: a function of one cell's neighbourhood, and the memory that it reads.
+
+A grid is an array [event, y, field, x], so that the fields of one row lie together. A kernel runs on a list of tiles.
+Each tile is three integers: its first row (event * ny + y), its first column, and the number of its event's table.
+Tables are an array [table, column, row].
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hicbayes.kernels.symbols import Program, Real, c_text
+
+TILE_WIDTH = 16  # one AVX-512 vector of float32
+TILE_HEIGHT = 4
+TABLE_ROWS = 4096
+
+# The fields of the cell at the offset (x, y), as a named tuple.
+type Stencil[Fields] = Callable[[int, int], Fields]
+
+
+class Table[Columns]:
+    """One event's table. Positions are in rows, and are clipped so that no value can read outside it."""
+
+    def __init__(self, read_row: Callable[[Real, int], Columns]):
+        self._read_row = read_row
+
+    def nearest(self, position: Real) -> Columns:
+        return self._read_row(_clip(position + 0.5), 0)
+
+    def interpolate(self, position: Real) -> Columns:
+        position = _clip(position)
+        low: Any = self._read_row(position, 0)
+        high: Any = self._read_row(position, 1)
+        fraction = position - np.trunc(position)
+        return type(low)(*(a + fraction * (b - a) for a, b in zip(low, high, strict=True)))
+
+
+def _clip(position: Real) -> Real:
+    return np.minimum(np.maximum(position, 0.0), TABLE_ROWS - 2.0)
+
+
+class Kernel(NamedTuple):
+    """function(first: Stencil, second: Stencil, table: Table, scalars) returns the new fields of one cell."""
+
+    name: str
+    function: Callable[..., Any]
+    fields: Any  # the named-tuple classes of the two input grids,
+    columns: Any  # of a table row
+    scalars: Any  # and of the numbers common to all cells
+
+
+def parameter_list(kernel: Kernel) -> str:
+    arrays = [f"const float* __restrict__ {name}" for name in ("first", "second", "tables")]
+    layout = ["float* __restrict__ out", "const int* __restrict__ tiles", "int tile_count", "int nx"]
+    return ", ".join(arrays + layout + [f"float {name}" for name in kernel.scalars._fields])
+
+
+def cell_source(kernel: Kernel) -> str:
+    """C statements that update the cell at `row` and `x`, given `table`. The CPU and the GPU compile the same text."""
+    program = Program()
+    count = len(kernel.fields._fields)
+
+    def stencil(grid: str) -> Stencil[Any]:
+        return lambda x, y: kernel.fields(
+            *(program.define(f"{grid}[(row * {count} + {y * count + field}) * nx + x + {x}]") for field in range(count))
+        )
+
+    def read_row(position: Real, offset: int) -> Any:
+        index = program.define("(int){}", position, c_type="int")
+        starts = (column * TABLE_ROWS + offset for column in range(len(kernel.columns._fields)))
+        return kernel.columns(*(program.define(f"table[{start} + {{}}]", index) for start in starts))
+
+    scalars = kernel.scalars(*map(program.define, kernel.scalars._fields))
+    results = list(kernel.function(stencil("first"), stencil("second"), Table(read_row), scalars))
+    stores = [f"out[(row * {len(results)} + {i}) * nx + x] = {c_text(value)};" for i, value in enumerate(results)]
+    return "\n".join(program.lines(results) + stores)
+
+
+def table_size(kernel: Kernel) -> int:
+    return TABLE_ROWS * len(kernel.columns._fields)

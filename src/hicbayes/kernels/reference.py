@@ -1,0 +1,26 @@
+"""A kernel run directly on float64 arrays: slow, and the standard that the compiled ones are tested against."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, Stencil, Table
+
+
+def build(kernel: Kernel) -> Callable[..., None]:
+    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: tuple[float, ...]) -> None:
+        first_row, left, table = tiles.T[:, :, None, None]
+        event, y = np.divmod(first_row + np.arange(TILE_HEIGHT)[:, None], out.shape[1])
+        x = left + np.arange(TILE_WIDTH)
+
+        def stencil(grid: np.ndarray) -> Stencil[Any]:
+            return lambda dx, dy: kernel.fields(*np.moveaxis(grid[event, y + dy, :, x + dx], -1, 0))
+
+        def read_row(position: np.ndarray, offset: int) -> Any:
+            return kernel.columns(*np.moveaxis(tables[table, :, position.astype(int) + offset], -1, 0))
+
+        for field, values in enumerate(kernel.function(stencil(first), stencil(second), Table(read_row), scalars)):
+            out[event, y, field, x] = values
+
+    return launch

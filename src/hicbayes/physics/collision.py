@@ -1,0 +1,126 @@
+"""Whole events: from energy densities at tau_0 to hadron spectra."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hicbayes.kernels.device import Device
+from hicbayes.physics import ekrt
+from hicbayes.physics.eos import equation_of_state
+from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
+from hicbayes.physics.hadrons import HadronTable
+from hicbayes.physics.hydro.fluid import THIN, Fluid, at_rest
+from hicbayes.physics.hydro.medium import medium_table
+from hicbayes.physics.hydro.scheme import State
+from hicbayes.physics.model import Model
+from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.spectra.response import Response
+from hicbayes.physics.surface import Surface
+from hicbayes.physics.systems import System
+
+_LARGEST_RADIUS = 12.0  # fm from the centre of the matter, which no overlap of two nuclei reaches
+_LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a droplet of a few cells
+
+
+class Matter:
+    """The tables of one parameter point."""
+
+    def __init__(self, parameters: Parameters, model: Model, hadrons: HadronTable, device: Device):
+        self.parameters, self.model, self.hadrons, self.device = parameters, model, hadrons, device
+        self.eos = equation_of_state(model.equation_of_state, hadrons, parameters.t_chem)
+        self.table = medium_table(self.eos, parameters)
+
+    @functools.cached_property
+    def response(self) -> Response:
+        return Response(self.hadrons, self.eos, self.model, self.device)
+
+    def entropy_outflow(self, surface: Surface, events: int) -> np.ndarray:
+        xp, eos = self.device.xp, self.eos
+        gamma = xp.sqrt(1 + surface.u_x**2 + surface.u_y**2)
+        flux = gamma * surface.normal_tau + surface.u_x * surface.normal_x + surface.u_y * surface.normal_y
+        density = xp.interp(surface.temperature, xp.asarray(eos.temperature), xp.asarray(eos.entropy_density))
+        return self.device.to_host(xp.bincount(surface.event, density * flux, events)) if len(flux) else np.zeros(events)
+
+
+class Event(NamedTuple):
+    matter: Matter
+    energy_density: np.ndarray  # [y, x] at tau_0, GeV/fm^3
+
+
+class Outcome(NamedTuple):
+    spectra: np.ndarray  # complex [species, harmonic, p_T]: dN/(dy dp_T) <exp(i n phi)>, 1/GeV
+    history: History
+    final_entropy: float  # dS/d eta_s through the surface
+    snapshots: list[State]
+
+    @property
+    def status(self) -> str:
+        return "frozen_out" if self.history.lifetime > 0 else "never_coupled"
+
+
+def ekrt_event(system: System, nucleons: np.ndarray, matter: Matter) -> Event:
+    """The EKRT profile of one collision, cut to the rectangle that holds its matter."""
+    p, model = matter.parameters, matter.model
+    axis = ekrt.cell_centres(2 * int((_LARGEST_RADIUS + 2 * p.sigma_n) / model.dx), model.dx)
+    energy = ekrt.energy_density(ekrt.overlap_density(nucleons, p.sigma_n, axis), p.k_sat, system.saturation, model.tau_0)
+    rows, columns = (np.flatnonzero((energy >= min(THIN, energy.max())).any(axis=axis)) for axis in (1, 0))
+    return Event(matter, energy[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+
+
+def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
+    """Evolve events side by side. With snapshot times, even none, the decoupled matter is all evolved too."""
+    matters = list(dict.fromkeys(event.matter for event in events))
+    matter_of = np.array([matters.index(event.matter) for event in events])
+    model, device = matters[0].model, matters[0].device
+    initial = [at_rest(event.energy_density, event.matter.table, model.tau_0) for event in events]
+    fluid = Fluid(initial, np.array([matter.table for matter in matters]), matter_of, model, device)
+    shapes = [] if snapshot_times is None else [event.energy_density.shape for event in events]
+    surface, history, snapshots = evolve(fluid, snapshot_times or (), shapes)
+
+    outcomes = {}
+    for index, matter in enumerate(matters):
+        members = np.flatnonzero(matter_of == index)
+        own = surface
+        if len(matters) > 1:
+            own = surface.take(device.xp.flatnonzero(device.xp.asarray(matter_of == index)[surface.event]))
+            own = own._replace(event=device.xp.searchsorted(device.xp.asarray(members), own.event))
+        try:
+            spectra = matter.response.spectra(own, len(members))
+        except EventFailure as error:
+            raise EventFailure(members[error.event], error.failure) from None
+        if index < len(matters) - 1:
+            del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
+        for event, spectrum, entropy in zip(members, spectra, matter.entropy_outflow(own, len(members)), strict=True):
+            record = History(*(column[event] for column in history))
+            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * record.initial_entropy * (1 - record.decoupled_fraction):
+                raise EventFailure(event, Failure.ENTROPY_LOST)
+            outcomes[event] = Outcome(spectrum, record, entropy, [states[event] for states in snapshots])
+    return [outcomes[event] for event in range(len(events))]
+
+
+def _batches(events: Iterator[Event]) -> Iterator[list[Event]]:
+    batch: list[Event] = []
+    for event in events:
+        device = event.matter.device
+        largest = np.max([member.energy_density.shape for member in [*batch, event]], axis=0).prod()
+        # On a CPU, mixing points gains nothing, and keeping them apart makes results the same bit for bit.
+        new_point = device.name != "gpu" and batch and event.matter is not batch[-1].matter
+        if batch and (new_point or largest * (len(batch) + 1) > device.batch_cells):
+            yield batch
+            batch = []
+        batch.append(event)
+    if batch:
+        yield batch
+
+
+def run_events(events: Iterator[Event]) -> Iterator[Outcome]:
+    """Outcomes in the order of the events. Neighbours of similar size run fastest. Memory is that of one batch."""
+    done = 0
+    for batch in _batches(events):
+        try:
+            yield from run_batch(batch)
+        except EventFailure as error:
+            raise EventFailure(done + error.event, error.failure) from None
+        done += len(batch)

@@ -1,0 +1,107 @@
+"""The s95p equation of state (Huovinen and Petreczky, arXiv:0912.2541), built on the product's own hadron gas."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from hicbayes.physics import HBAR_C
+from hicbayes.physics.hadron_gas import equilibrium_gas, frozen_gas
+from hicbayes.physics.hadrons import HadronTable
+
+T_MIN, T_MAX = 0.012, 2.0  # GeV
+T_JOIN = 0.165  # GeV: the top of the prior of t_chem, and of the pure hadron gas
+T_LATTICE = 0.1838  # GeV: where s95p turns from its fit of the hadron gas to its fit of the lattice
+
+
+class EquationOfState(NamedTuple):
+    """A dense table, rising in temperature. c_s^2 jumps at t_chem, so the table has a row on each side of it."""
+
+    temperature: np.ndarray  # GeV
+    energy_density: np.ndarray  # GeV/fm^3
+    pressure: np.ndarray  # GeV/fm^3
+    entropy_density: np.ndarray  # fm^-3
+    sound_speed_squared: np.ndarray
+    t_chem: float = 0.0
+    mu_over_t: Callable[..., np.ndarray] | None = None  # of every species, as a spline in ln T, below t_chem
+
+    def _interpolate(self, at: np.ndarray, column: np.ndarray) -> "EquationOfState":
+        columns = (np.exp(np.interp(np.log(at), np.log(column), np.log(other))) for other in self[:5])
+        return self._replace(**dict(zip(self._fields, columns, strict=False)))
+
+    def at_temperature(self, temperature: np.ndarray) -> "EquationOfState":
+        return self._interpolate(temperature, self.temperature)
+
+    def at_energy_density(self, energy_density: np.ndarray) -> "EquationOfState":
+        """Below the table, which only near-vacuum reaches, this is its first row."""
+        return self._interpolate(np.maximum(energy_density, self.energy_density[0]), self.energy_density)
+
+
+def s95p_trace_anomaly(t: np.ndarray) -> np.ndarray:
+    """(e - 3P)/T^4 of the published fit s95p-v1, valid above 70 MeV."""
+    hadronic = 4.654 * t - 879 * t**3 + 8081 * t**4 - 7039000 * t**10
+    lattice = 0.2660 / t**2 + 2.403e-3 / t**4 - 2.809e-7 / t**10 + 6.073e-23 / t**30
+    return np.where(t < T_LATTICE, hadronic, lattice)
+
+
+def _temperatures(low: float, high: float) -> np.ndarray:
+    return np.geomspace(low, high, int(200 * np.log(high / low)) + 3)
+
+
+def _from_trace_anomaly(t: np.ndarray, anomaly: np.ndarray, first_pressure_over_t4: float) -> EquationOfState:
+    pressure_over_t4 = first_pressure_over_t4 + CubicSpline(np.log(t), anomaly).antiderivative()(np.log(t))
+    pressure, energy_density = np.array([pressure_over_t4, anomaly + 3 * pressure_over_t4]) * t**4 / HBAR_C**3
+    enthalpy = energy_density + pressure
+    de_dlog_t = energy_density * np.gradient(np.log(energy_density), np.log(t), edge_order=2)
+    return EquationOfState(t, energy_density, pressure, enthalpy / t, enthalpy / de_dlog_t)
+
+
+def _from_gas(t: np.ndarray, e: np.ndarray, p: np.ndarray, s: np.ndarray) -> EquationOfState:
+    """A dense table from the gas at a few temperatures."""
+    spline, dense = CubicSpline(np.log(t), np.log([e, p, s]), axis=1), _temperatures(t[0], t[-1])
+    (e, p, s), (log_slope_e, log_slope_p, _) = np.exp(spline(np.log(dense))), spline(np.log(dense), 1)
+    return EquationOfState(dense, e, p, s, p * log_slope_p / (e * log_slope_e))
+
+
+def _stack(cold: EquationOfState, hot: EquationOfState) -> EquationOfState:
+    """`cold`, and then `hot` from just above where `cold` ends."""
+    start = cold.temperature[-1] * (1 + 1e-6)
+    upper = hot.at_temperature(np.r_[start, hot.temperature[hot.temperature > start]])
+    return EquationOfState(*map(np.concatenate, zip(cold[:5], upper[:5], strict=True)))  # type: ignore[arg-type]
+
+
+@functools.cache
+def analytic_s95p() -> EquationOfState:
+    t = _temperatures(0.07, T_MAX)
+    return _from_trace_anomaly(t, s95p_trace_anomaly(t), 0.1661)
+
+
+@functools.cache
+def equilibrium_s95p(hadrons: HadronTable) -> EquationOfState:
+    """The hadron gas, whose trace anomaly turns smoothly into that of s95p between T_JOIN and T_LATTICE."""
+    cold = np.geomspace(T_MIN, T_JOIN, 80)
+    hadronic = _from_gas(cold, *equilibrium_gas(hadrons, cold)[2:])
+    t = _temperatures(T_JOIN, T_MAX)
+    joining = t[t < T_LATTICE]
+    gas = equilibrium_gas(hadrons, joining)
+    x = (joining - T_JOIN) / (T_LATTICE - T_JOIN)
+    anomaly = s95p_trace_anomaly(t)
+    gas_anomaly = (gas.energy_density - 3 * gas.pressure) * HBAR_C**3 / joining**4
+    anomaly[: len(x)] += (1 - x**2 * (3 - 2 * x)) * (gas_anomaly - anomaly[: len(x)])
+    return _stack(hadronic, _from_trace_anomaly(t, anomaly, gas.pressure[0] * HBAR_C**3 / T_JOIN**4))
+
+
+def frozen_s95p(hadrons: HadronTable, t_chem: float) -> EquationOfState:
+    """s95p in partial chemical equilibrium below t_chem."""
+    t = np.linspace(np.sqrt(T_MIN), np.sqrt(t_chem), 24) ** 2
+    gas = frozen_gas(hadrons, t, t_chem)
+    eos = _stack(_from_gas(t, *gas[2:]), equilibrium_s95p(hadrons))
+    return eos._replace(t_chem=t_chem, mu_over_t=CubicSpline(np.log(t), gas.mu / t[:, None]))
+
+
+def equation_of_state(name: str, hadrons: HadronTable, t_chem: float) -> EquationOfState:
+    if name == "s95p-pce":
+        return frozen_s95p(hadrons, t_chem)
+    return equilibrium_s95p(hadrons) if name == "s95p" else analytic_s95p()

@@ -1,0 +1,1 @@
+"""Boost-invariant second-order viscous hydrodynamics (Sec. II.2)."""

@@ -1,0 +1,139 @@
+"""A batch of events on a grid that grows with them, of which only the tiles that matter are evolved."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hicbayes.kernels.device import Array, Device
+from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel
+from hicbayes.physics.hydro.medium import Medium, table_position
+from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage
+from hicbayes.physics.model import Coefficients, Model, Regulator
+
+THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
+BLOCK = TILE_HEIGHT  # the region to evolve is tracked in squares of this many cells
+_BLOCKS_PER_TILE = TILE_WIDTH // BLOCK
+_EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
+_GROWTH = (2 * BLOCK, TILE_WIDTH)  # cells added to a side, in y and x
+
+
+def stage_kernel(coefficients: Coefficients, regulator: Regulator) -> Kernel:
+    function = functools.partial(heun_stage, coefficients=coefficients, regulator=regulator)
+    return Kernel("heun_stage", function, State, Medium, Step)
+
+
+@functools.cache
+def compiled(build: Callable[[Kernel], Any], kernel: Callable[..., Kernel], *settings: Any) -> Callable[..., None]:
+    return build(kernel(*settings))
+
+
+def at_rest(energy_density: np.ndarray, table: np.ndarray, tau: float) -> State:
+    """A fluid without flow or viscous stress."""
+    energy = np.maximum(energy_density, VACUUM)
+    pressure = np.interp(table_position(energy), np.arange(table.shape[1]), Medium(*table).pressure)
+    return State(energy, 0, 0, pressure, 0, 0, 0, 0, tau * energy, 0, 0)
+
+
+class Fluid:
+    """Grids are [event, y, field, x], with a border of one block that is never evolved.
+
+    A tile, once started, stays in use. The others hold vacuum, which absorbs what flows into it. The lattice of tiles
+    is tied to each event's own profile, so that an event's result does not depend on the rest of its batch.
+    """
+
+    def __init__(self, initial: Sequence[State], tables: np.ndarray, table_of: np.ndarray, model: Model, device: Device):
+        self.model, self.device, xp = model, device, device.xp
+        self.tau, self.lag = model.tau_0, 1.0  # `before` starts equal to `now`, so any lag gives no time derivative
+        self.events = np.arange(len(initial))
+        self.tables, self._table_of = xp.asarray(tables, device.real), xp.asarray(table_of, np.int32)
+        self._stage = compiled(device.build, stage_kernel, model.coefficients, model.regulator)
+        self._vacuum = np.array(_EMPTY, device.real)[:, None]
+
+        tile = np.array([TILE_HEIGHT, TILE_WIDTH])
+        shapes = np.array([np.shape(state.energy) for state in initial])
+        own_tiles = -(-(shapes + 2 * self._reach * BLOCK) // tile)
+        tiles = own_tiles.max(axis=0)
+        # [event, (y, x)]: the cell at which each event's profile starts
+        self.corner = BLOCK + (own_tiles * tile - shapes) // 2 + (tiles - own_tiles) // 2 * tile
+        ny, nx = tiles * tile + 2 * BLOCK
+        grid = np.tile(self._vacuum, (len(initial), ny, 1, nx))
+        for event, (state, (y, x), (height, width)) in enumerate(zip(initial, self.corner, shapes, strict=True)):
+            for field, values in enumerate(state):
+                grid[event, y : y + height, field, x : x + width] = values
+        self.now = xp.asarray(grid)
+        self.before, self._trial = self.now.copy(), self.now.copy()
+        self._active = xp.zeros((len(initial), *tiles), bool)
+        self.cover(self.field(self.now, "energy") > THIN)
+        # What lies outside would otherwise stand still, and feed its neighbours for ever.
+        inside = xp.pad(self._active.repeat(TILE_HEIGHT, 1).repeat(TILE_WIDTH, 2), ((0, 0), (BLOCK,) * 2, (BLOCK,) * 2))
+        self.now = xp.where(inside[:, :, None, :], self.now, xp.asarray(self._vacuum))
+        self.before, self._trial = self.now.copy(), self.now.copy()
+
+    @property
+    def _reach(self) -> int:
+        """The margin, in blocks."""
+        return int(np.ceil(self.model.margin / (BLOCK * self.model.dx)))
+
+    @staticmethod
+    def field(grid: Array, name: str) -> Array:
+        return grid[:, :, State._fields.index(name)]
+
+    def step(self) -> None:
+        # Early on, the longitudinal expansion sets the pace.
+        dt = self.model.courant * min(self.model.dx, 0.25 * self.tau)
+        after = self.tau + dt
+        first, second = Step(self.tau, self.lag, dt, self.model.dx, after, 0.0), Step(after, dt, dt, self.model.dx, after, 0.5)
+        self._stage(self.now, self.before, self.tables, self._trial, self.tiles, first)
+        self._stage(self._trial, self.now, self.tables, self.before, self.tiles, second)
+        self.now, self.before, self.tau, self.lag = self.before, self.now, after, dt
+
+    def cover(self, cells: Array) -> tuple[tuple[int, int], ...]:
+        """Start every tile within the margin of these cells. Returns by how many cells the grid grew at each side."""
+        xp, reach = self.device.xp, self._reach
+        # Four booleans in a row are one 32-bit integer.
+        blocks = cells.view(np.uint32).reshape(len(cells), -1, BLOCK, cells.shape[2] // BLOCK).max(axis=2) > 0
+        growth = []
+        for axis, stride in zip((1, 2), _GROWTH, strict=True):
+            used = np.flatnonzero(self.device.to_host(blocks.any(axis=(0, 3 - axis))))
+            gaps = (used[0], blocks.shape[axis] - 1 - used[-1]) if len(used) else (reach + 1, reach + 1)
+            low, high = (int(max(0, -(-(reach + 1 - gap) * BLOCK // stride)) * stride) for gap in gaps)
+            growth.append((low, high))
+        if np.any(growth):
+            self._grow(*growth)
+            blocks = xp.pad(blocks, [(0, 0), *((low // BLOCK, high // BLOCK) for low, high in growth)])
+        near = self.device.ndimage.maximum_filter(blocks.view(np.uint8), (1, 2 * reach + 1, 2 * reach + 1))
+        wanted = near[:, 1:-1, 1:-1].reshape(*self._active.shape, _BLOCKS_PER_TILE).any(axis=3)
+        self._active |= wanted
+        self._list_tiles()
+        return tuple(growth)
+
+    def keep(self, chosen: np.ndarray) -> None:
+        """Drop the other events of the batch."""
+        rows = self.device.xp.asarray(np.flatnonzero(chosen))
+        self.events, self.corner = self.events[chosen], self.corner[chosen]
+        self.now, self.before, self._trial = self.now[rows], self.before[rows], self._trial[rows]
+        self._active, self._table_of = self._active[rows], self._table_of[rows]
+        self._list_tiles()
+
+    def _grow(self, in_y: tuple[int, int], in_x: tuple[int, int]) -> None:
+        xp = self.device.xp
+        events, ny, _, nx = self.now.shape
+
+        def grown(grid: Array) -> Array:
+            larger = xp.tile(xp.asarray(self._vacuum), (events, ny + sum(in_y), 1, nx + sum(in_x)))
+            larger[:, in_y[0] : in_y[0] + ny, :, in_x[0] : in_x[0] + nx] = grid
+            return larger
+
+        self.now, self.before, self._trial = grown(self.now), grown(self.before), grown(self._trial)
+        in_tiles = [tuple(n // TILE_HEIGHT for n in in_y), tuple(n // TILE_WIDTH for n in in_x)]
+        self._active = xp.pad(self._active, [(0, 0), *in_tiles])
+        self.corner = self.corner + (in_y[0], in_x[0])
+
+    def _list_tiles(self) -> None:
+        event, y, x = self.device.xp.nonzero(self._active)
+        self.tiles = self.device.xp.empty((len(event), 3), np.int32)
+        self.tiles[:, 0] = event * self.now.shape[1] + BLOCK + y * TILE_HEIGHT
+        self.tiles[:, 1] = BLOCK + x * TILE_WIDTH
+        self.tiles[:, 2] = self._table_of[event]

@@ -1,0 +1,175 @@
+"""The discretisation, for one cell: Kurganov-Tadmor fluxes, upwind transport of the stresses, and Heun's method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hicbayes.kernels.program import Stencil, Table
+from hicbayes.kernels.symbols import Real
+from hicbayes.physics.hydro.equations import Cell, flow_gradients, stress_rates
+from hicbayes.physics.hydro.medium import Medium, table_position
+from hicbayes.physics.hydro.tensors import EnergyMomentum, Flow, Traceless, boost
+from hicbayes.physics.model import Coefficients, Regulator
+
+VACUUM = 1e-7  # GeV/fm^3
+FASTEST = 0.998  # bound on |T^{tau i}|/T^{tau tau}, which holds gamma near 10 where matter meets vacuum
+MINMOD_THETA = 1.8
+SIGNAL_SPEED = 0.6  # a little above the sound speed of the plasma
+
+
+class State(NamedTuple):
+    energy: Real  # e, GeV/fm^3
+    u_x: Real
+    u_y: Real
+    pressure: Real  # this and the stresses are in units of e
+    bulk: Real
+    shear_xx: Real  # in the rest frame
+    shear_xy: Real
+    shear_yy: Real
+    q_tau: Real  # the conserved densities tau T^{tau mu}, GeV/fm^2
+    q_x: Real
+    q_y: Real
+
+    @property
+    def flow(self) -> Flow:
+        return Flow(self.u_x, self.u_y)
+
+    @property
+    def shear(self) -> Traceless:
+        return Traceless(self.shear_xx, self.shear_xy, self.shear_yy)
+
+    def energy_momentum_over_e(self) -> EnergyMomentum:
+        return boost(self.flow, 1.0, self.pressure + self.bulk, self.shear)
+
+
+class Step(NamedTuple):
+    tau: Real  # of the state `now`; all times and lengths in fm
+    lag: Real  # how much older the state `before` is
+    dt: Real
+    dx: Real
+    tau_after: Real
+    mix: Real  # 0 in Heun's first stage, 1/2 in the second
+
+
+def half_slope(behind: Real, here: Real, ahead: Real) -> Real:
+    """Half the generalised minmod slope, as the central one clipped to what the one-sided ones allow."""
+    left, right = here - behind, ahead - here
+    low, high = np.minimum(np.maximum(left, right), 0), np.maximum(np.minimum(left, right), 0)
+    return MINMOD_THETA / 2 * np.minimum(np.maximum((ahead - behind) / (2 * MINMOD_THETA), low), high)
+
+
+class Faces(NamedTuple):
+    """The state on each side of the cell's lower and upper faces along one axis."""
+
+    below_lower: State
+    above_lower: State
+    below_upper: State
+    above_upper: State
+
+    def flow_difference(self) -> Flow:
+        return Flow(*(0.5 * ((c - a) + (d - b)) for a, b, c, d in zip(*(side.flow for side in self), strict=True)))
+
+    def transport(self, velocity: Real) -> State:
+        """velocity * dx * d(state)/dx, from upstream."""
+        forward, backward = np.maximum(velocity, 0), np.minimum(velocity, 0)
+        return State(*(forward * (c - a) + backward * (d - b) for a, b, c, d in zip(*self, strict=True)))
+
+
+def reconstruct(cells: list[State]) -> Faces:
+    """From five cells in a row."""
+
+    def faces(a: Real, b: Real, c: Real, d: Real, e: Real) -> tuple[Real, ...]:
+        slope = half_slope(b, c, d)
+        return b + half_slope(a, b, c), c - slope, c + slope, d - half_slope(c, d, e)
+
+    return Faces(*(State(*side) for side in zip(*map(faces, *cells), strict=True)))
+
+
+def face_flux(below: State, above: State, axis: int) -> list[Real]:
+    """The Kurganov-Tadmor flux of T^{tau tau}, T^{tau x} and T^{tau y} along x (axis 0) or y."""
+    fastest = np.maximum(*(np.abs(side.flow[axis]) / side.flow.gamma for side in (below, above)))
+    speed = np.minimum(SIGNAL_SPEED + (1 - SIGNAL_SPEED**2) * fastest, 1)  # bounds the relativistic sum of the two
+
+    def outflow(side: State, signed_speed: Real) -> list[Real]:
+        t = side.energy_momentum_over_e()
+        fluxes = (t.tx, t.xx, t.xy) if axis == 0 else (t.ty, t.xy, t.yy)
+        return [side.energy * (flux + signed_speed * density) for flux, density in zip(fluxes, t[:3], strict=True)]
+
+    return [0.5 * (a + b) for a, b in zip(outflow(below, speed), outflow(above, -speed), strict=True)]
+
+
+def stress_bounds(energy: Real, regulator: Regulator) -> tuple[Real, Real]:
+    room = energy / (energy + regulator.dilute)
+    return regulator.bulk * room, regulator.shear * room
+
+
+def regulate(bulk: Real, shear: Traceless, energy: Real, regulator: Regulator) -> tuple[Real, Traceless]:
+    bulk_bound, shear_bound = stress_bounds(energy, regulator)
+    scale = shear_bound / np.maximum(np.sqrt(shear.contract(shear)), shear_bound)
+    return np.minimum(np.maximum(bulk, -bulk_bound), bulk_bound), scale * shear
+
+
+def rest_frame(t_tau: Real, t_x: Real, t_y: Real, pressure: Real, shear: Traceless, guess: Flow) -> tuple[Real, Flow]:
+    """e and u from T^{tau mu}, given the isotropic pressure in units of e.
+
+    Along the flow the shear stress acts as a pressure, for which the solution is a closed form. Across the flow it
+    only turns the momentum a little, by an amount taken from `guess`.
+    """
+    speed_squared = guess.x**2 + guess.y**2 + 1e-12
+    push_x, push_y = shear.xx * guess.x + shear.xy * guess.y, shear.xy * guess.x + shear.yy * guess.y
+    along = (push_x * guess.x + push_y * guess.y) / speed_squared
+    w = np.minimum(np.maximum(pressure + along, -0.8), 0.95)
+    e_over_t_tau = 1 / (1 + (1 + w) * speed_squared)
+    m_x = t_x / t_tau - e_over_t_tau * (push_x - along * guess.x)
+    m_y = t_y / t_tau - e_over_t_tau * (push_y - along * guess.y)
+    m_squared = np.minimum(m_x**2 + m_y**2, FASTEST**2)
+    v_over_m = 2 / (1 + w + np.sqrt((1 + w) ** 2 - 4 * w * m_squared))
+    u_over_m = v_over_m / np.sqrt(1 - v_over_m**2 * m_squared)
+    return t_tau * (1 - v_over_m * m_squared), Flow(u_over_m * m_x, u_over_m * m_y)
+
+
+def heun_stage(
+    now: Stencil[State],
+    before: Stencil[State],
+    table: Table[Medium],
+    step: Step,
+    *,
+    coefficients: Coefficients,
+    regulator: Regulator,
+) -> State:
+    """mix * before + (1 - mix) * (now + dt * rate). The time derivative of the flow is taken from `before`."""
+    here, old = now(0, 0), before(0, 0)
+    u = here.flow
+
+    def sweep(axis: int) -> tuple[list[Real], State, Flow]:
+        faces = reconstruct([now(i, 0) if axis == 0 else now(0, i) for i in range(-2, 3)])
+        lower, upper = face_flux(*faces[:2], axis), face_flux(*faces[2:], axis)
+        gradient = Flow(*(difference / step.dx for difference in faces.flow_difference()))
+        return [b - a for a, b in zip(lower, upper, strict=True)], faces.transport(u[axis] / u.gamma), gradient
+
+    def advance(earlier: Real, current: Real, rate: Real) -> Real:
+        return step.mix * earlier + (1 - step.mix) * (current + step.dt * rate)
+
+    (outflow_x, transport_x, du_dx), (outflow_y, transport_y, du_dy) = sweep(0), sweep(1)
+
+    du_dtau = Flow((here.u_x - old.u_x) / step.lag, (here.u_y - old.u_y) / step.lag)
+    medium = table.nearest(table_position(here.energy))
+    cell = Cell(here.pressure, here.bulk, here.shear, medium.sound_speed_squared, medium.eta, medium.zeta)
+    d_bulk, d_shear = stress_rates(cell, flow_gradients(u, du_dtau, du_dx, du_dy, step.tau), coefficients, step.dt)
+    bulk = advance(old.bulk, here.bulk, d_bulk / u.gamma - (transport_x.bulk + transport_y.bulk) / step.dx)
+    shear_rate = (1 / u.gamma) * d_shear - (1 / step.dx) * (transport_x.shear + transport_y.shear)
+    bulk, shear = regulate(bulk, advance(old.shear, here.shear, shear_rate), here.energy, regulator)
+
+    rates = [-step.tau / step.dx * (x + y) for x, y in zip(outflow_x, outflow_y, strict=True)]
+    rates[0] = rates[0] - here.energy * (here.pressure + here.bulk + here.shear.zz)  # work along the beam
+    q_tau, q_x, q_y = map(advance, old[-3:], here[-3:], rates)
+    # The last term is lost in rounding, unless it is a NaN, which a compiled maximum would hide.
+    q_tau = np.maximum(q_tau, VACUUM * step.tau_after) + 1e-20 * q_tau
+    slowing = FASTEST / np.maximum(np.sqrt(q_x**2 + q_y**2) / q_tau, FASTEST)
+    q_x, q_y = slowing * q_x, slowing * q_y
+
+    densities = q_tau / step.tau_after, q_x / step.tau_after, q_y / step.tau_after
+    energy, flow = rest_frame(*densities, here.pressure + bulk, shear, u)
+    pressure = table.interpolate(table_position(energy)).pressure
+    energy, flow = rest_frame(*densities, pressure + bulk, shear, flow)
+    return State(energy, *flow, pressure, bulk, shear.xx, shear.xy, shear.yy, q_tau, q_x, q_y)

@@ -1,0 +1,71 @@
+"""The choices of the model that are not fitted. The defaults are the paper's, or are explained in docs/physics.md."""
+
+from typing import Literal
+
+from pydantic import DirectoryPath, Field
+
+from hicbayes.physics import HBAR_C
+from hicbayes.physics.parameters import Settings
+
+
+class Coefficients(Settings):
+    """The pure numbers in the second-order transport coefficients of Eqs. 7-8."""
+
+    tau_pi: float = Field(5, gt=0)
+    """tau_pi in units of eta/(e+P)."""
+    tau_Pi: float = Field(1 / 15, gt=0)
+    """tau_Pi in units of zeta/[(1/3 - c_s^2)^2 (e+P)]."""
+    delta_pipi: float = 4 / 3
+    """In units of tau_pi."""
+    tau_pipi: float = 10 / 7
+    """In units of tau_pi."""
+    lambda_piPi: float = 6 / 5
+    """In units of tau_pi."""
+    vorticity: float = 2
+    """In units of tau_pi."""
+    phi_7: float = 9 / 70
+    """In units of 1/phi_7_scale."""
+    phi_7_scale: Literal["pressure", "enthalpy"] = "pressure"
+    """P, as in the paper, or (e+P)/4, as in MUSIC."""
+    delta_PiPi: float = 2 / 3
+    """In units of tau_Pi."""
+    lambda_Pipi: float = 8 / 5
+    """In units of (1/3 - c_s^2) tau_Pi."""
+
+
+class Regulator(Settings):
+    """Bounds that keep the viscous stresses finite where hydrodynamics does not apply."""
+
+    shear: float = Field(0.8, gt=0, le=1)
+    """Largest sqrt(pi^{mu nu} pi_{mu nu})/e."""
+    bulk: float = Field(0.4, gt=0, le=0.5)
+    """Largest |Pi|/e."""
+    dilute: float = Field(1e-3, gt=0)
+    """Energy density in GeV/fm^3 below which both bounds fall in proportion to e."""
+
+
+class Model(Settings):
+    dx: float = Field(0.14, ge=0.01, le=1)
+    """Grid spacing in fm."""
+    courant: float = Field(0.35, ge=0.01, le=0.4)
+    """Time step in units of dx. Early steps are shorter, in the same proportion."""
+    margin: float = Field(1.1, ge=0.5, le=20)
+    """Least width in fm of the decoupled matter that is evolved around the coupled fluid."""
+    tau_0: float = Field(HBAR_C, ge=0.02, le=5)
+    """Starting time in fm. The default is 1/GeV."""
+    hadrons: DirectoryPath | None = None
+    """A folder with your own species.csv and decays.csv."""
+    equation_of_state: Literal["s95p-pce", "s95p", "s95p-v1"] = "s95p-pce"
+    """The hadron table frozen at t_chem, the table in chemical equilibrium, or the published analytic fit."""
+    coefficients: Coefficients = Coefficients()
+    regulator: Regulator = Regulator()
+    freeze_out: Literal["dynamical", "isothermal"] = "dynamical"
+    """Eqs. 12-13 below t_freeze_out, or t_freeze_out alone."""
+    t_freeze_out: float = Field(0.150, ge=0.05, le=0.165)
+    """Temperature in GeV above which the fluid never decouples."""
+    shear_delta_f: bool = True
+    """Whether the hadrons carry the shear stress."""
+    bulk_delta_f: Literal["conserving", "equilibrium", "none"] = "conserving"
+    """The form that also holds below t_chem, the form for chemical equilibrium, or no bulk correction."""
+    decays: bool = True
+    """Whether resonances decay. If not, the spectra are thermal."""

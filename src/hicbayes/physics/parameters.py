@@ -1,0 +1,83 @@
+"""The 15 parameters of the model: symbols, units, the paper's priors (Table 2) and its medians (Table 4, 20%)."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class Settings(BaseModel):
+    """Base of every group of settings: immutable, finite, and with no unknown key."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _parameter(median: float, prior: tuple[float, float], symbol: str, unit: str = "", **limits: Any) -> Any:
+    return Field(median, title=symbol, json_schema_extra={"prior": list(prior), "unit": unit}, **limits)
+
+
+# The priors of these two are on their ratios to eta_over_s_min.
+RATIOS = {"c_kn": "c_kn_ratio", "c_r": "c_r_ratio"}
+
+
+class Parameters(Settings):
+    """One point of parameter space. The limits are those of the model, and are wider than the priors."""
+
+    k_sat: float = _parameter(0.53, (0.2, 1.0), r"K_\mathrm{sat}", ge=0.05, le=5)
+    sigma_n: float = _parameter(0.38, (0.35, 0.60), r"\sigma_n", "fm", ge=0.2, le=1.5)
+    t_h: float = _parameter(0.178, (0.120, 0.250), "T_H", "GeV", ge=0.09, le=1)
+    eta_over_s_min: float = _parameter(0.15, (0.08, 0.22), r"(\eta/s)_\mathrm{min}", ge=0, le=1)
+    p_h: float = _parameter(8.4, (2.0, 10.0), "P_H", ge=1, le=15)
+    delta_eta_over_s_h: float = _parameter(0.3, (0.1, 1.5), r"\Delta(\eta/s)_H", ge=0, le=10)
+    s_q: float = _parameter(1.3, (0.0, 3.0), "S_Q", "1/GeV", ge=0, le=10)
+    w_min: float = _parameter(0.183, (0.0, 0.300), r"W_\mathrm{min}", "GeV", ge=0, le=2)
+    zeta_over_s_max: float = _parameter(0.09, (0.0, 0.15), r"(\zeta/s)_\mathrm{max}", ge=0, le=1)
+    t_zeta_max: float = _parameter(0.223, (0.180, 0.350), r"T^{\zeta/s}_\mathrm{max}", "GeV", ge=0.05, le=1)
+    a_zeta: float = _parameter(-0.7, (-2.0, 0.0), r"a_{\zeta/s}", ge=-5, le=5)
+    zeta_width: float = _parameter(0.060, (0.010, 0.100), r"(\zeta/s)_\mathrm{width}", "GeV", ge=0.001, le=1)
+    t_chem: float = _parameter(0.148, (0.135, 0.165), r"T_\mathrm{chem}", "GeV", ge=0.1, le=0.165)
+    c_kn: float = _parameter(1.4, (2.0, 15.0), r"C_\mathrm{Kn}", gt=0, le=20)
+    c_r: float = _parameter(0.7, (0.5, 7.5), "C_R", gt=0, le=20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_ratios(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        values = dict(values)
+        for name, ratio in RATIOS.items():
+            if ratio in values:
+                if name in values:
+                    raise ValueError(f"give {name} or {ratio}, not both")
+                minimum = values.get("eta_over_s_min", cls.model_fields["eta_over_s_min"].default)
+                values[name] = float(values.pop(ratio)) * float(minimum)
+        return values
+
+    @classmethod
+    def from_vector(cls, vector: Any) -> Self:
+        """The point whose design variables, in the order of VARIABLES, are these."""
+        return cls.model_validate(dict(zip(VARIABLES, map(float, vector), strict=True)))
+
+    def vector(self) -> list[float]:
+        values = self.model_dump()
+        if self.eta_over_s_min == 0:  # an ideal fluid has no ratios
+            return [float("nan") if name in RATIOS else value for name, value in values.items()]
+        return [value / self.eta_over_s_min if name in RATIOS else value for name, value in values.items()]
+
+
+class Variable(NamedTuple):
+    """A coordinate of the design: a parameter, or its ratio to eta_over_s_min."""
+
+    symbol: str  # LaTeX
+    unit: str
+    prior: tuple[float, float]
+
+
+def _variable(name: str) -> Variable:
+    field: Any = Parameters.model_fields[name]
+    symbol = field.title + (r"/(\eta/s)_\mathrm{min}" if name in RATIOS else "")
+    return Variable(symbol, field.json_schema_extra["unit"], tuple(field.json_schema_extra["prior"]))
+
+
+VARIABLES = {RATIOS.get(name, name): _variable(name) for name in Parameters.model_fields}
+INITIAL_STATE_VARIABLES = ("k_sat", "sigma_n")
