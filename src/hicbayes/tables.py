@@ -9,7 +9,14 @@ from hicbayes.errors import HicbayesError
 from hicbayes.physics.hadrons import HadronTable, build_table
 
 DATA = Path(__file__).parent / "data"
-_SPECIES = {"id": int, "mass_GeV": float, "width_GeV": float, "spin_degeneracy": int, "baryon_number": int, "charge": int}
+_SPECIES = {
+    "id": int,
+    "mass_GeV": float,
+    "width_GeV": float,
+    "spin_degeneracy": int,
+    "baryon_number": int,
+    "charge": int,
+}
 _DECAYS = {"parent_id": int, "branching_ratio": float, "daughter_ids": str}
 
 

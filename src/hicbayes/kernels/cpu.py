@@ -83,6 +83,8 @@ def build(kernel: Kernel) -> Callable[..., None]:
     function.restype = None
 
     def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: tuple[float, ...]) -> None:
-        function(*(array.ctypes.data for array in (first, second, tables, out, tiles)), len(tiles), out.shape[-1], *scalars)
+        function(
+            *(array.ctypes.data for array in (first, second, tables, out, tiles)), len(tiles), out.shape[-1], *scalars
+        )
 
     return launch

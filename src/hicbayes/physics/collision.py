@@ -37,11 +37,15 @@ class Matter:
         return Response(self.hadrons, self.eos, self.model, self.device)
 
     def entropy_outflow(self, surface: Surface, events: int) -> np.ndarray:
+        """[event, (all of it, the part that leaves at the floor of the temperature)]."""
+        if not len(surface.event):
+            return np.zeros((events, 2))
         xp, eos = self.device.xp, self.eos
         gamma = xp.sqrt(1 + surface.u_x**2 + surface.u_y**2)
         flux = gamma * surface.normal_tau + surface.u_x * surface.normal_x + surface.u_y * surface.normal_y
         density = xp.interp(surface.temperature, xp.asarray(eos.temperature), xp.asarray(eos.entropy_density))
-        return self.device.to_host(xp.bincount(surface.event, density * flux, events)) if len(flux) else np.zeros(events)
+        parts = density * flux, density * flux * (surface.temperature < 1.0001 * self.model.t_floor)
+        return self.device.to_host(xp.stack([xp.bincount(surface.event, part, events) for part in parts], axis=1))
 
 
 class Event(NamedTuple):
@@ -53,18 +57,23 @@ class Outcome(NamedTuple):
     spectra: np.ndarray  # complex [species, harmonic, p_T]: dN/(dy dp_T) <exp(i n phi)>, 1/GeV
     history: History
     final_entropy: float  # dS/d eta_s through the surface
+    floor_fraction: float  # the part of it that was still coupled at model.t_floor
     snapshots: list[State]
 
     @property
     def status(self) -> str:
-        return "frozen_out" if self.history.lifetime > 0 else "never_coupled"
+        if self.history.lifetime == 0:
+            return "never_coupled"
+        return "reached_floor" if self.floor_fraction > 0.01 else "frozen_out"
 
 
 def ekrt_event(system: System, nucleons: np.ndarray, matter: Matter) -> Event:
     """The EKRT profile of one collision, cut to the rectangle that holds its matter."""
     p, model = matter.parameters, matter.model
     axis = ekrt.cell_centres(2 * int((_LARGEST_RADIUS + 2 * p.sigma_n) / model.dx), model.dx)
-    energy = ekrt.energy_density(ekrt.overlap_density(nucleons, p.sigma_n, axis), p.k_sat, system.saturation, model.tau_0)
+    energy = ekrt.energy_density(
+        ekrt.overlap_density(nucleons, p.sigma_n, axis), p.k_sat, system.saturation, model.tau_0
+    )
     rows, columns = (np.flatnonzero((energy >= min(THIN, energy.max())).any(axis=axis)) for axis in (1, 0))
     return Event(matter, energy[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
 
@@ -92,11 +101,17 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
             raise EventFailure(members[error.event], error.failure) from None
         if index < len(matters) - 1:
             del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
-        for event, spectrum, entropy in zip(members, spectra, matter.entropy_outflow(own, len(members)), strict=True):
+        for event, spectrum, (entropy, at_floor) in zip(
+            members, spectra, matter.entropy_outflow(own, len(members)), strict=True
+        ):
             record = History(*(column[event] for column in history))
-            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * record.initial_entropy * (1 - record.decoupled_fraction):
+            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * record.initial_entropy * (
+                1 - record.decoupled_fraction
+            ):
                 raise EventFailure(event, Failure.ENTROPY_LOST)
-            outcomes[event] = Outcome(spectrum, record, entropy, [states[event] for states in snapshots])
+            outcomes[event] = Outcome(
+                spectrum, record, entropy, at_floor / max(entropy, 1e-30), [states[event] for states in snapshots]
+            )
     return [outcomes[event] for event in range(len(events))]
 
 

@@ -119,4 +119,4 @@ def take_slice(fluid: Fluid) -> Slice:
     if model.freeze_out == "isothermal":
         return Slice(tau, readings, xp.zeros(hot.shape, fluid.device.real), hot)
     radius = region_radius(cells.knudsen_room > 1, model.dx, fluid)
-    return Slice(tau, readings, radius, hot | (radius * cells.size_room > 1))
+    return Slice(tau, readings, radius, hot | ((radius * cells.size_room > 1) & (cells.temperature > model.t_floor)))

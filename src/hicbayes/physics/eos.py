@@ -38,6 +38,12 @@ class EquationOfState(NamedTuple):
         """Below the table, which only near-vacuum reaches, this is its first row."""
         return self._interpolate(np.maximum(energy_density, self.energy_density[0]), self.energy_density)
 
+    def energy_at_entropy(self, entropy_density: np.ndarray) -> np.ndarray:
+        """Tends to zero below the table, and is infinite above it."""
+        inside = self._interpolate(np.maximum(entropy_density, self.entropy_density[0]), self.entropy_density)
+        scaled = inside.energy_density * entropy_density / inside.entropy_density
+        return np.where(entropy_density > self.entropy_density[-1], np.inf, scaled)
+
 
 def s95p_trace_anomaly(t: np.ndarray) -> np.ndarray:
     """(e - 3P)/T^4 of the published fit s95p-v1, valid above 70 MeV."""

@@ -19,8 +19,7 @@ LONGEST_LIFETIME = 100.0  # fm
 
 class Failure(Enum):
     NOT_FINITE = "the fields are no longer finite: lower model.courant, or the bounds in model.regulator"
-    TIME_LIMIT = f"the fluid is still coupled at {LONGEST_LIFETIME:.0f} fm: lower c_kn or c_r"
-    TOO_COLD = "the fluid decouples below the hadron tables: lower c_kn or c_r, or raise delta_eta_over_s_h or p_h"
+    TIME_LIMIT = f"the fluid is still coupled at {LONGEST_LIFETIME:.0f} fm: raise model.t_floor, or lower c_kn or c_r"
     TOO_FAST = "the flow at freeze-out is beyond the hadron tables: lower c_kn or c_r"
     ENTROPY_LOST = "much less entropy leaves the fluid than it started with: lower model.dx or model.courant"
 
@@ -108,4 +107,6 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
         now = take_slice(fluid)
 
     regulated_fraction = regulated_entropy / np.maximum(coupled_entropy, 1e-30)
-    return Evolution(finder.surface(), History(lifetime, initial_entropy, decoupled_fraction, regulated_fraction), snapshots)
+    return Evolution(
+        finder.surface(), History(lifetime, initial_entropy, decoupled_fraction, regulated_fraction), snapshots
+    )

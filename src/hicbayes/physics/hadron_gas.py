@@ -34,7 +34,9 @@ def momentum_grid(hadrons: HadronTable) -> MomentumGrid:
     return MomentumGrid(step, momentum, energy, measure)
 
 
-def occupation(hadrons: HadronTable, energy: np.ndarray, temperature: np.ndarray, mu: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def occupation(
+    hadrons: HadronTable, energy: np.ndarray, temperature: np.ndarray, mu: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """f_0 and f_0 (1 +- f_0), as [temperature, species, node], for mu[temperature, species]."""
     sign = np.where(hadrons.fermion, -1.0, 1.0)[:, None]
     f_0 = 1 / (np.exp(np.minimum((energy - mu[..., None]) / temperature[:, None, None], 60)) - sign)
@@ -84,7 +86,9 @@ def frozen_gas(hadrons: HadronTable, temperature: np.ndarray, t_chem: float) -> 
         if np.abs(residual).max() < 1e-8:
             return gas
         dn_dmu = _integrate(variance, grid.measure) / temperature[:, None]
-        ds_dmu = (_integrate(variance, grid.measure * grid.energy) / temperature[:, None] - mu * dn_dmu) / temperature[:, None]
+        ds_dmu = (_integrate(variance, grid.measure * grid.energy) / temperature[:, None] - mu * dn_dmu) / temperature[
+            :, None
+        ]
         jacobian = (content.T * dn_dmu[:, None, :]) @ content / numbers[:, :, None]
         jacobian -= (ds_dmu @ content / gas.entropy_density[:, None])[:, None, :]
         change = np.linalg.solve(jacobian, residual[..., None])[..., 0]

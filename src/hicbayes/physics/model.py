@@ -1,8 +1,8 @@
 """The choices of the model that are not fitted. The defaults are the paper's, or are explained in docs/physics.md."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import DirectoryPath, Field
+from pydantic import DirectoryPath, Field, model_validator
 
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.parameters import Settings
@@ -63,9 +63,23 @@ class Model(Settings):
     """Eqs. 12-13 below t_freeze_out, or t_freeze_out alone."""
     t_freeze_out: float = Field(0.150, ge=0.05, le=0.165)
     """Temperature in GeV above which the fluid never decouples."""
+    t_floor: float = Field(0.040, ge=0.015, le=0.1)
+    """Temperature in GeV below which the fluid is never coupled. In a corner of the prior, nothing else decouples it."""
     shear_delta_f: bool = True
     """Whether the hadrons carry the shear stress."""
     bulk_delta_f: Literal["conserving", "equilibrium", "none"] = "conserving"
     """The form that also holds below t_chem, the form for chemical equilibrium, or no bulk correction."""
     decays: bool = True
     """Whether resonances decay. If not, the spectra are thermal."""
+
+    @property
+    def coldest_freeze_out(self) -> float:
+        return self.t_floor if self.freeze_out == "dynamical" else 0.99 * self.t_freeze_out
+
+    @model_validator(mode="after")
+    def _check_temperatures(self) -> Self:
+        if self.coldest_freeze_out >= self.t_freeze_out:
+            raise ValueError("t_floor must be below t_freeze_out")
+        if self.equation_of_state == "s95p-v1" and self.coldest_freeze_out <= 0.07:
+            raise ValueError("s95p-v1 does not hold below 0.07 GeV: raise t_floor, or set freeze_out to isothermal")
+        return self

@@ -105,7 +105,7 @@ class SurfaceFinder:
 
     def _crossing(self, inside: Reading, outside: Reading, radius_inside: Array, radius_outside: Array) -> Array:
         """How far from the coupled cell towards its neighbour the fluid is hot, or meets both Eqs. 12 and 13."""
-        xp, ceiling = self._device.xp, self._model.t_freeze_out
+        xp, model = self._device.xp, self._model
 
         def holds_until(margin_inside: Array, margin_outside: Array) -> Array:
             held = xp.maximum(margin_inside, 0)
@@ -114,9 +114,11 @@ class SurfaceFinder:
         def log(room: Array) -> Array:  # tau_pi rises like a high power of 1/T, so its logarithm is what is linear
             return xp.log(xp.maximum(room, 1e-30))
 
-        hot = holds_until(inside.temperature - ceiling, outside.temperature - ceiling)
+        hot, warm = (
+            holds_until(inside.temperature - t, outside.temperature - t) for t in (model.t_freeze_out, model.t_floor)
+        )
         # A neighbour beyond Eq. 12 has no region of its own.
         radius_outside = xp.where(radius_outside > 0, radius_outside, radius_inside)
         dense = holds_until(log(inside.knudsen_room), log(outside.knudsen_room))
         large = holds_until(log(radius_inside * inside.size_room), log(radius_outside * outside.size_room))
-        return xp.maximum(hot, xp.minimum(dense, large))
+        return xp.maximum(hot, xp.minimum(xp.minimum(dense, large), warm))

@@ -13,7 +13,11 @@ def eta_over_s(temperature: np.ndarray, p: Any) -> np.ndarray:
 
     s_h = p.delta_eta_over_s_h / hadronic_rise(T_STAR)
     t_q = p.t_h + p.w_min
-    return p.eta_over_s_min + s_h * hadronic_rise(np.minimum(temperature, p.t_h)) + p.s_q * np.maximum(temperature - t_q, 0)
+    return (
+        p.eta_over_s_min
+        + s_h * hadronic_rise(np.minimum(temperature, p.t_h))
+        + p.s_q * np.maximum(temperature - t_q, 0)
+    )
 
 
 def zeta_over_s(temperature: np.ndarray, p: Any) -> np.ndarray:

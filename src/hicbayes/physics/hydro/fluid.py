@@ -43,7 +43,9 @@ class Fluid:
     is tied to each event's own profile, so that an event's result does not depend on the rest of its batch.
     """
 
-    def __init__(self, initial: Sequence[State], tables: np.ndarray, table_of: np.ndarray, model: Model, device: Device):
+    def __init__(
+        self, initial: Sequence[State], tables: np.ndarray, table_of: np.ndarray, model: Model, device: Device
+    ):
         self.model, self.device, xp = model, device, device.xp
         self.tau, self.lag = model.tau_0, 1.0  # `before` starts equal to `now`, so any lag gives no time derivative
         self.events = np.arange(len(initial))
@@ -84,7 +86,10 @@ class Fluid:
         # Early on, the longitudinal expansion sets the pace.
         dt = self.model.courant * min(self.model.dx, 0.25 * self.tau)
         after = self.tau + dt
-        first, second = Step(self.tau, self.lag, dt, self.model.dx, after, 0.0), Step(after, dt, dt, self.model.dx, after, 0.5)
+        first, second = (
+            Step(self.tau, self.lag, dt, self.model.dx, after, 0.0),
+            Step(after, dt, dt, self.model.dx, after, 0.5),
+        )
         self._stage(self.now, self.before, self.tables, self._trial, self.tiles, first)
         self._stage(self._trial, self.now, self.tables, self.before, self.tiles, second)
         self.now, self.before, self.tau, self.lag = self.before, self.now, after, dt

@@ -38,7 +38,9 @@ def boost_operator(mass: float) -> np.ndarray:
         # The integrand is even in phi and in eta.
         measure = 4 * np.pi * phi_weights[:, None] * largest_eta * eta_weights * pt / (2 * np.pi * HBAR_C) ** 3
         shapes = ((measure * harmonic(*shape[:2], transverse / momentum, z / momentum), shape[2]) for shape in SHAPES)
-        weights = np.stack([(y.imag if part else y.real).astype(np.float32)[:, None] * waves[part] for y, part in shapes], 1)
+        weights = np.stack(
+            [(y.imag if part else y.real).astype(np.float32)[:, None] * waves[part] for y, part in shapes], 1
+        )
         position = np.arcsinh(momentum / mass) / rapidity_step(mass)
         spread = onto_nodes(position.reshape(len(PT), -1), weights.reshape(len(PT), len(degrees), -1), degrees)
         operator[..., node, :] = np.moveaxis(spread, 0, -1).reshape(len(SHAPES), len(HARMONICS), NODES, len(PT))

@@ -16,7 +16,9 @@ _THRESHOLD_RAPIDITY = 1e-3  # a channel that is closed at the pole masses goes a
 
 
 def breakup_momentum(parent: np.ndarray | float, first: float, second: np.ndarray | float) -> np.ndarray:
-    return np.sqrt(np.maximum((parent**2 - (first + second) ** 2) * (parent**2 - (first - second) ** 2), 0)) / (2 * parent)
+    return np.sqrt(np.maximum((parent**2 - (first + second) ** 2) * (parent**2 - (first - second) ** 2), 0)) / (
+        2 * parent
+    )
 
 
 def phase_space(parent: np.ndarray, mass: float, others: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

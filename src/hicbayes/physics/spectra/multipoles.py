@@ -39,7 +39,9 @@ def harmonic(degree: int, order: int, transverse: np.ndarray, z: np.ndarray) -> 
     return polar * transverse**order
 
 
-def coefficients(flux: np.ndarray, normal: np.ndarray, bulk: np.ndarray, shear: np.ndarray, shear_zz: np.ndarray) -> list[np.ndarray]:
+def coefficients(
+    flux: np.ndarray, normal: np.ndarray, bulk: np.ndarray, shear: np.ndarray, shear_zz: np.ndarray
+) -> list[np.ndarray]:
     """C for each of TERMS, from rest-frame quantities on axes along and across the flow.
 
     flux = u . d sigma; normal = d sigma_x + i d sigma_y; shear = (pi_xx - pi_yy)/2 + i pi_xy.
@@ -66,7 +68,9 @@ def onto_nodes(position: np.ndarray, weights: np.ndarray, degrees: np.ndarray) -
     shifted = np.minimum(position, NODES + 1) + 1.5  # two mirrored nodes come first
     below = shifted.astype(int)
     t = (shifted - below)[..., None]
-    lagrange = np.concatenate([t * (1 - t) * (t - 2) / 6, (t**2 - 1) * (t - 2) / 2, t * (t + 1) * (2 - t) / 2, t * (t**2 - 1) / 6], -1)
+    lagrange = np.concatenate(
+        [t * (1 - t) * (t - 2) / 6, (t**2 - 1) * (t - 2) / 2, t * (t + 1) * (2 - t) / 2, t * (t**2 - 1) / 6], -1
+    )
     basis = np.zeros((*position.shape, NODES + 5), weights.dtype)
     np.put_along_axis(basis, below[..., None] + np.arange(-1, 3), lagrange, axis=-1)
     spread = weights @ basis

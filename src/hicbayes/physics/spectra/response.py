@@ -41,16 +41,16 @@ def _operators(hadrons: HadronTable, device: Device) -> tuple[Array, Array]:
     return device.xp.asarray(decays), device.xp.asarray(boosts)
 
 
-def temperature_nodes(eos: EquationOfState, hottest: float) -> np.ndarray:
+def temperature_nodes(coldest: float, t_chem: float, hottest: float) -> np.ndarray:
     """Rising, with one node on each side of t_chem, where the bulk correction jumps."""
 
     def between(low: float, high: float) -> np.ndarray:
         nodes = np.linspace(np.sqrt(low), np.sqrt(high), int((np.sqrt(high) - np.sqrt(low)) / _ROOT_T_STEP) + 2) ** 2
         return nodes.clip(low, high)
 
-    coldest, above = eos.temperature[0], eos.t_chem * (1 + 1e-5)
-    if coldest < above < hottest * (1 - 1e-5):
-        return np.r_[between(coldest, eos.t_chem), between(above, hottest)]
+    above = t_chem * (1 + 1e-5)
+    if coldest < t_chem < above < hottest * (1 - 1e-5):
+        return np.r_[between(coldest, t_chem), between(above, hottest)]
     return between(coldest, hottest)
 
 
@@ -59,7 +59,7 @@ class Response:
 
     def __init__(self, hadrons: HadronTable, eos: EquationOfState, model: Model, device: Device):
         self._device, xp = device, device.xp
-        temperature = temperature_nodes(eos, model.t_freeze_out)
+        temperature = temperature_nodes(model.coldest_freeze_out, eos.t_chem, model.t_freeze_out)
         self._temperature = xp.asarray(temperature)
         # Per entropy the spectra change slowly with T, so few nodes are enough.
         self._entropy = xp.asarray(eos.temperature), xp.asarray(eos.entropy_density)
@@ -86,12 +86,12 @@ class Response:
         if not len(surface.event):
             return np.zeros((events, *self._table.shape[:2], len(PT)), np.complex64)
         flow = xp.arcsinh(xp.arcsinh(xp.hypot(surface.u_x, surface.u_y))) / FLOW_STEP
-        # The table of the hydrodynamics never reads below its first row, so to reach that row is to be too cold.
-        too_cold, too_fast = surface.temperature < 1.001 * nodes[0], flow >= FLOW_NODES - 1
-        for outside, failure in (too_cold, Failure.TOO_COLD), (too_fast, Failure.TOO_FAST):
-            if outside.any():
-                raise EventFailure(int(surface.event[outside][0]), failure)
-        heat = xp.interp(surface.temperature, nodes, xp.arange(len(nodes), dtype=float)).clip(None, len(nodes) - 1.000001)
+        if flow.max() >= FLOW_NODES - 1:
+            raise EventFailure(int(surface.event[flow.argmax()]), Failure.TOO_FAST)
+        # The surface lies between the floor and the ceiling, which are the first and last nodes.
+        heat = xp.interp(surface.temperature, nodes, xp.arange(len(nodes), dtype=float)).clip(
+            None, len(nodes) - 1.000001
+        )
         coldest = int(heat.min())
         table = self._table[:, :, coldest:]
 
@@ -102,7 +102,9 @@ class Response:
             self._accumulate(moments, row, flow[faces], self._face_moments(surface.take(faces)))
         by_bin = moments.reshape(events, -1, FLOW_NODES, len(HARMONICS), len(COMPONENTS), 2)
         by_harmonic = by_bin.transpose(3, 5, 0, 1, 4, 2).reshape(len(HARMONICS), 2 * events, -1)
-        real, imaginary = np.split(self._device.to_host(by_harmonic @ table.reshape(*table.shape[:2], -1, len(PT))), 2, 2)
+        real, imaginary = np.split(
+            self._device.to_host(by_harmonic @ table.reshape(*table.shape[:2], -1, len(PT))), 2, 2
+        )
         return np.moveaxis(real + 1j * imaginary, 2, 0)
 
     def _face_moments(self, faces: Surface) -> Array:
@@ -112,7 +114,10 @@ class Response:
         gamma = xp.sqrt(1 + u**2)
         direction = xp.where(u > 1e-12, (faces.u_x + 1j * faces.u_y) / xp.maximum(u, 1e-12), 1)
         entropy = xp.interp(faces.temperature, *self._entropy).astype(u.dtype)
-        normal_tau, turned = entropy * faces.normal_tau, entropy * (faces.normal_x + 1j * faces.normal_y) * direction.conj()
+        normal_tau, turned = (
+            entropy * faces.normal_tau,
+            entropy * (faces.normal_x + 1j * faces.normal_y) * direction.conj(),
+        )
         values = coefficients(
             flux=gamma * normal_tau + u * turned.real,
             normal=u * normal_tau + gamma * turned.real + 1j * turned.imag,
@@ -139,5 +144,7 @@ class Response:
         bins = (low_row * FLOW_NODES + low_column)[:, None] + xp.asarray([0, 1, FLOW_NODES, FLOW_NODES + 1], np.int32)
         first, last = int(bins.min()), int(bins.max()) + 1
         starts = xp.arange(0, bins.size + 1, 4, dtype=np.int32)
-        spread = self._device.sparse.csc_matrix((weights.ravel(), bins.ravel() - first, starts), (last - first, len(row)))
+        spread = self._device.sparse.csc_matrix(
+            (weights.ravel(), bins.ravel() - first, starts), (last - first, len(row))
+        )
         moments[first:last] += spread @ values

@@ -24,7 +24,9 @@ def radial_functions(
         # The slope of ln T against ln s at which delta f adds no energy. In equilibrium it is c_s^2.
         heating = energy + t * slope[..., None]
         weight = grid.measure * variance * energy
-        cooling = (weight * p**2 / (3 * energy)).sum((1, 2), keepdims=True) / (weight * heating).sum((1, 2), keepdims=True)
+        cooling = (weight * p**2 / (3 * energy)).sum((1, 2), keepdims=True) / (weight * heating).sum(
+            (1, 2), keepdims=True
+        )
         shape = p**2 / (3 * energy) - cooling * heating
     else:
         shape = p**2 / (3 * energy) - fluid.sound_speed_squared[:, None, None] * energy
@@ -36,5 +38,10 @@ def radial_functions(
     bulk = states * variance * shape * enthalpy / beta_t * (model.bulk_delta_f != "none")
     shear = states * variance * p**2 / (2 * t**2) * model.shear_delta_f
     isotropic = {("equilibrium", 0): energy * equilibrium, ("bulk", 0): energy * bulk, ("shear", 2): energy * shear}
-    directed = {("equilibrium", 1): p * equilibrium, ("bulk", 1): p * bulk, ("shear", 1): p * shear, ("shear", 3): p * shear}
+    directed = {
+        ("equilibrium", 1): p * equilibrium,
+        ("bulk", 1): p * bulk,
+        ("shear", 1): p * shear,
+        ("shear", 3): p * shear,
+    }
     return isotropic | directed

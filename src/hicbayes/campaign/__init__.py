@@ -1,0 +1,1 @@
+"""Where a campaign's files are, and the jobs that join the stages to them."""

@@ -1,0 +1,179 @@
+"""Each job reads its stores, calls its stage and writes the result. It imports only that stage: imports cost seconds."""
+
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from hicbayes.campaign.plan import FIRST, LAST, Plan
+from hicbayes.design import as_design, latin_hypercube, posterior_draws
+from hicbayes.errors import HicbayesError
+from hicbayes.experiment.measurements import measurements, series_of
+from hicbayes.physics.parameters import Parameters
+from hicbayes.progress import log
+from hicbayes.seeds import Block, blocks, stream
+from hicbayes.store import schemas
+from hicbayes.store.files import read, read_tree, write
+
+_MOST_CHECK_POINTS = 32  # the end of the second round's pool is kept for them
+
+
+def hypercube(plan: Plan, block: int, points: int, output: Path) -> None:
+    design = latin_hypercube(plan.campaign.priors, points, stream(plan.campaign.seed, "design", block))
+    write(design, schemas.DESIGN, output, plan.campaign)
+
+
+def second_design(plan: Plan) -> None:
+    (first,) = plan.posteriors(FIRST).values()
+    samples = read_tree(schemas.POSTERIOR, first)["posterior"].to_dataset()
+    write(posterior_draws(samples, stream(plan.campaign.seed, "draws")), schemas.DESIGN, plan.draws, plan.campaign)
+
+
+def _pool(plan: Plan) -> np.ndarray:
+    """The second round's points. Hydrodynamics takes them from the start, and everything else from the end."""
+    pool, sizes = read(schemas.DESIGN, plan.draws).design.values, plan.campaign.observables
+    needed = plan.campaign.design.posterior_points + _MOST_CHECK_POINTS + sizes.held_out + sizes.points
+    if len(pool) < needed:
+        raise HicbayesError(
+            f"the second round needs {needed} draws, not {len(pool)}: raise posterior.draws and design.redraw"
+        )
+    return pool
+
+
+def events(plan: Plan, system: str, name: str, runs: range, output: Path, device: str) -> None:
+    from hicbayes.events import Run, simulate
+
+    campaign, chosen = plan.campaign, plan.event_sets()[name]
+    vectors = (
+        _pool(plan)
+        if chosen.design == plan.draws
+        else read(schemas.DESIGN, chosen.design).design.values
+        if chosen.design
+        else None
+    )
+    if chosen.purpose == "training":
+        size = chosen.events // chosen.runs
+        block = {i: Block(system, size, stream(campaign.seed, system, "training", *chosen.labels, i), i) for i in runs}
+        todo = [Run(block[i], Parameters.from_vector(vectors[i])) for i in runs]  # type: ignore[index]
+    else:
+        points = (
+            [campaign.parameters]
+            if vectors is None
+            else map(Parameters.from_vector, vectors[::-1][: campaign.events.check_points])
+        )
+        label, count = (
+            ("check", campaign.events.check) if chosen.purpose == "check" else ("paired", campaign.events.paired)
+        )
+        every = [
+            Run(block, point)
+            for i, point in enumerate(points)
+            for block in blocks(system, count, campaign.seed, label, i)
+        ]
+        todo = every[runs.start : runs.stop]
+    model = (
+        campaign.model.model_copy(update={"dx": campaign.model.dx / 2}) if chosen.purpose == "fine" else campaign.model
+    )
+    write(simulate(todo, model, device), schemas.EVENTS, output, campaign.model_copy(update={"model": model}))
+
+
+def surrogate(plan: Plan, round_: str) -> None:
+    from hicbayes.observables.catalogue import quantities_of
+    from hicbayes.surrogate.training import train
+
+    campaign = plan.campaign
+    paths = [(system, path) for system in campaign.systems for path in plan.event_stores(system, "training", round_)]
+    quantities = quantities_of([one for system in campaign.systems for one in series_of(system)])
+    earlier = read(schemas.SURROGATE, plan.surrogate(FIRST)) if plan.two_rounds and round_ == LAST else None
+    examples = ((system, read(schemas.EVENTS, path)) for system, path in paths)
+    network = train(
+        examples, quantities, campaign.surrogate, campaign.model.tau_0, stream(campaign.seed, "surrogate"), earlier
+    )
+    write(network, schemas.SURROGATE, plan.surrogate(round_), campaign)
+
+
+def _emulator_points(plan: Plan, round_: str) -> xr.Dataset:
+    campaign, sizes = plan.campaign, plan.campaign.observables
+    training, held_out = (
+        latin_hypercube(campaign.priors, count, stream(campaign.seed, label)).design.values
+        for label, count in (("emulator", sizes.points), ("held out", sizes.held_out))
+    )
+    if plan.two_rounds and round_ == LAST:
+        held_out, drawn, _ = np.split(_pool(plan)[::-1][_MOST_CHECK_POINTS:], np.cumsum([sizes.held_out, sizes.points]))
+        training = np.concatenate([training, drawn])
+    points = np.concatenate([training, held_out])
+    return as_design(points).assign(held_out=("point", np.arange(len(points)) >= len(training)))
+
+
+def observables(plan: Plan, system: str, round_: str) -> None:
+    from hicbayes.design import prior_box
+    from hicbayes.events import join_events
+    from hicbayes.observables import errors
+    from hicbayes.observables.cuts import sample_of
+    from hicbayes.surrogate.averages import Ensemble, averages, predict_events
+    from hicbayes.surrogate.training import from_dataset
+
+    def full_events(purpose: str) -> xr.Dataset:
+        return join_events(read(schemas.EVENTS, path) for path in plan.event_stores(system, purpose))
+
+    campaign, series, tau_0 = plan.campaign, series_of(system), plan.campaign.model.tau_0
+    network = from_dataset(read(schemas.SURROGATE, plan.surrogate(round_)))
+    ensemble = Ensemble(
+        *network, blocks(system, campaign.observables.events, campaign.seed, "averages"), campaign.priors, tau_0
+    )
+    reference = Parameters.from_vector(np.clip(campaign.parameters.vector(), *prior_box(campaign.priors)))
+    found, checks = {"sampling": errors.sampling_error(ensemble.sample(reference), ensemble.block, series)}, []
+    if campaign.events.paired:
+        coarse, fine = full_events("coarse"), full_events("fine")
+        pair = errors.compare(sample_of(coarse, series), sample_of(fine, series), coarse.block.values, series)
+        found["resolution"] = errors.resolution_error(pair)
+    if round_ == LAST:
+        unseen, count = full_events("check"), campaign.events.check
+        for part in (
+            unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)
+        ):
+            checks.append(
+                errors.compare(
+                    predict_events(*network, part, system, tau_0), sample_of(part, series), part.block.values, series
+                )
+            )
+        found["surrogate"] = errors.surrogate_error(checks)
+    result = averages(ensemble, _emulator_points(plan, round_), series).merge(errors.errors_dataset(found, checks))
+    write(result, schemas.OBSERVABLES, plan.observables(system, round_), campaign)
+
+
+def emulator(plan: Plan, system: str, round_: str) -> None:
+    from hicbayes.emulator.fitting import fit
+
+    campaign, training = plan.campaign, read(schemas.OBSERVABLES, plan.observables(system, round_))
+    result = fit(
+        training, measurements(system).fitted.values, campaign.priors, campaign.emulator, predictions=round_ == LAST
+    )
+    write(result, schemas.EMULATOR, plan.emulator(system, round_), campaign)
+
+
+def emulated_systems(plan: Plan, round_: str = LAST) -> dict[str, tuple[xr.Dataset, xr.Dataset]]:
+    """The emulator and the observables of each system."""
+    return {
+        system: (
+            read(schemas.EMULATOR, plan.emulator(system, round_)),
+            read(schemas.OBSERVABLES, plan.observables(system, round_)),
+        )
+        for system in plan.campaign.systems
+    }
+
+
+def posterior(plan: Plan, round_: str) -> None:
+    from hicbayes.inference.likelihood import joint_processes, joint_target, system_target
+    from hicbayes.inference.posterior import sample
+
+    campaign, systems = plan.campaign, emulated_systems(plan, round_)
+    model = joint_processes([emulator for emulator, _ in systems.values()])
+    for sigma_th, path in plan.posteriors(round_).items():
+        log.info(f"theory uncertainty {sigma_th:.0%}")
+        target = joint_target(
+            [system_target(*stores, measurements(system), sigma_th) for system, stores in systems.items()]
+        )
+        result = sample(
+            model, target, campaign.priors, campaign.posterior, stream(campaign.seed, "posterior", f"{sigma_th:g}")
+        )
+        write(result, schemas.POSTERIOR, path, campaign)

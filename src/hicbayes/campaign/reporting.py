@@ -1,0 +1,19 @@
+"""The report's job."""
+
+from hicbayes.campaign.jobs import emulated_systems
+from hicbayes.campaign.plan import Plan
+from hicbayes.experiment.measurements import measurements
+from hicbayes.report.page import write_report
+from hicbayes.report.results import Results, SystemResults
+from hicbayes.store import schemas
+from hicbayes.store.files import read_tree
+
+
+def results_of(plan: Plan) -> Results:
+    systems = {name: SystemResults(*stores, measurements(name)) for name, stores in emulated_systems(plan).items()}
+    posteriors = {sigma_th: read_tree(schemas.POSTERIOR, path) for sigma_th, path in plan.posteriors().items()}
+    return Results(plan.campaign, systems, posteriors)
+
+
+def report(plan: Plan) -> None:
+    write_report(results_of(plan), plan.folder)

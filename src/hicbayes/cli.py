@@ -1,0 +1,72 @@
+"""The `hicbayes` command. It imports nothing heavy until it knows what to do."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from hicbayes.errors import HicbayesError
+
+
+def _times(text: str) -> list[float]:
+    return sorted({float(word) for word in text.split(",")})
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="hicbayes", description="Heavy-ion collisions and their inference. A whole campaign is run by `snakemake`."
+    )
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, runs_model: bool = True) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary)
+        if runs_model:
+            own.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
+            own.add_argument("--seed", type=int, metavar="N", help="sets every random number")
+            own.add_argument("--device", choices=["auto", "cpu", "gpu"], help="`gpu` never falls back (default: auto)")
+            own.add_argument(
+                "--set",
+                action="append",
+                default=[],
+                metavar="NAME=VALUE",
+                help="a parameter or a dotted key; repeatable",
+            )
+        return own
+
+    simulate = command("simulate", "Run full events at one parameter point: DIR/events.zarr and DIR/observables.csv.")
+    simulate.add_argument("--system", help="AuAu200, PbPb2760, PbPb5020 or XeXe5440 (default: the config's first)")
+    simulate.add_argument("--events", type=int, default=400, metavar="N", help="minimum-bias events (default: 400)")
+    simulate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    simulate.add_argument("--cores", type=int, default=cores, metavar="N", help="CPU cores to use (default: all)")
+
+    evolve = command("evolve", "Run one event from your own energy density: DIR/events.zarr and DIR/hadrons.csv.")
+    evolve.add_argument("profile", type=Path, help=".npy or a text grid, [y, x], in GeV/fm^3, centred on the origin")
+    evolve.add_argument("--dx", type=float, required=True, metavar="FM", help="the spacing of that grid")
+    evolve.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    evolve.add_argument("--snapshots", type=_times, default=[], metavar="2,5,8", help="times in fm for DIR/fields.zarr")
+    evolve.add_argument(
+        "--entropy", type=float, metavar="NORM", help="the grid, times NORM, is tau_0 s in fm^-2, as from TRENTo"
+    )
+
+    predict = command("predict", "Print the emulator's observables, with errors, at one point, as CSV.", False)
+    predict.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
+    predict.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="move a parameter from the posterior median"
+    )
+    return root
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = parser().parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("hicbayes").setLevel(logging.INFO)
+    try:
+        import_module(f"hicbayes.commands.{options.command.replace('-', '_')}").run(options)
+    except (HicbayesError, OSError) as error:
+        sys.exit(f"hicbayes: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

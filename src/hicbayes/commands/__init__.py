@@ -1,0 +1,10 @@
+"""One module for each command of `hicbayes`, with a function run(options)."""
+
+import argparse
+
+from hicbayes.config import Campaign, load
+
+
+def settings_of(options: argparse.Namespace, *assignments: str) -> Campaign:
+    flags = [f"{name}={value}" for name in ("seed", "device") if (value := getattr(options, name)) is not None]
+    return load(options.config, [*options.set, *flags, *assignments])

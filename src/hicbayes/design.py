@@ -1,0 +1,42 @@
+"""The design stage: the parameter points at which the model is run."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import xarray as xr
+
+from hicbayes.physics.parameters import VARIABLES
+
+type Priors = Mapping[str, tuple[float, float]]
+
+
+def prior_box(priors: Priors) -> tuple[np.ndarray, np.ndarray]:
+    """The lower and upper ends, in the order of VARIABLES. They are equal for a fixed parameter."""
+    low, high = np.array([priors[name] for name in VARIABLES]).T
+    return low, high
+
+
+def as_design(points: np.ndarray) -> xr.Dataset:
+    return xr.Dataset({"design": (("point", "variable"), points)}, coords={"variable": list(VARIABLES)})
+
+
+def latin_hypercube(priors: Priors, points: int, seed: Sequence[int]) -> xr.Dataset:
+    """Each variable has one point in each of `points` equal slices. Swaps then lower the centred discrepancy."""
+    from scipy.stats import qmc  # half a second, which most users of this module need not pay
+
+    low, high = prior_box(priors)
+    optimization = "random-cd" if points > 2 else None
+    unit = qmc.LatinHypercube(len(low), optimization=optimization, rng=np.random.default_rng(seed)).random(points)
+    return as_design(low + unit * (high - low))
+
+
+def to_unit_cube(points: np.ndarray, priors: Priors) -> np.ndarray:
+    """A fixed parameter is at 0."""
+    low, high = prior_box(priors)
+    return (points - low) / np.where(high > low, high - low, np.inf)
+
+
+def posterior_draws(posterior: xr.Dataset, seed: Sequence[int]) -> xr.Dataset:
+    """The distinct samples of a posterior, shuffled: the pool from which a second round takes its points."""
+    samples = np.stack([posterior[name].values.ravel() for name in VARIABLES], axis=1)
+    return as_design(np.random.default_rng(seed).permutation(np.unique(samples, axis=0)))

@@ -1,0 +1,128 @@
+"""The emulator stage: fits with gpytorch, and stores plain arrays."""
+
+from typing import Any, NamedTuple
+
+import gpytorch
+import numpy as np
+import torch
+import xarray as xr
+
+from hicbayes.config import Emulator
+from hicbayes.design import Priors, prior_box, to_unit_cube
+from hicbayes.errors import HicbayesError
+from hicbayes.observables.classes import is_logarithmic, to_model_space
+from hicbayes.progress import progress
+
+MOST_TUNING_POINTS = 500  # 33 hyperparameters need no more; the process is then conditioned on all points
+
+
+class Process(gpytorch.models.ExactGP):
+    """Eq. 21, about a linear trend."""
+
+    def __init__(self, x: torch.Tensor, z: torch.Tensor):
+        def positive(least: float) -> Any:  # optimised as a logarithm
+            return gpytorch.constraints.GreaterThan(least, transform=torch.exp, inv_transform=torch.log)
+
+        super().__init__(x, z, gpytorch.likelihoods.GaussianLikelihood(noise_constraint=positive(1e-6)))
+        self.trend = gpytorch.means.LinearMean(x.shape[1])
+        radial = gpytorch.kernels.RBFKernel(ard_num_dims=x.shape[1], lengthscale_constraint=positive(0.1))
+        self.kernel = gpytorch.kernels.ScaleKernel(radial, outputscale_constraint=positive(1e-6))
+        self.double()
+        coefficients = torch.linalg.pinv(torch.cat([x, torch.ones_like(x[:, :1])], dim=1)) @ z
+        self.trend.initialize(weights=coefficients[:-1, None], bias=coefficients[-1:])
+        self.trend.requires_grad_(False)
+        remainder = float((z - self.trend(x)).var()) + 1e-3
+        radial.lengthscale, self.kernel.outputscale, self.likelihood.noise = 2.0, 4 * remainder, remainder / 30
+
+    def forward(self, x: torch.Tensor) -> gpytorch.distributions.MultivariateNormal:
+        return gpytorch.distributions.MultivariateNormal(self.trend(x), self.kernel(x))
+
+
+class Hyperparameters(NamedTuple):
+    slope: np.ndarray
+    intercept: float
+    lengthscale: np.ndarray
+    amplitude: float
+    noise: float
+
+
+def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
+    inputs, targets = torch.tensor(x), torch.tensor(z)
+    process = Process(inputs, targets)
+    evidence = gpytorch.mlls.ExactMarginalLogLikelihood(process.likelihood, process)
+    free = [tensor for tensor in process.parameters() if tensor.requires_grad]
+    start = [tensor.detach().clone() for tensor in free]
+    optimiser = torch.optim.LBFGS(free, max_iter=iterations, tolerance_change=1e-4, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        # A wide log-normal prior keeps the kernel matrix well conditioned.
+        penalty = sum(((tensor - first) ** 2).sum() for tensor, first in zip(free, start, strict=True)) / (8 * len(x))
+        value = penalty - evidence(process(inputs), targets)
+        value.backward()
+        return value
+
+    # Above 800 points gpytorch would otherwise change to approximate solves.
+    with gpytorch.settings.fast_computations(False, False, False), gpytorch.settings.max_cholesky_size(10**6):
+        optimiser.step(loss)
+    return process
+
+
+def hyperparameters(process: Process) -> Hyperparameters:
+    trend, kernel = process.trend, process.kernel
+    slope, lengthscale = (tensor.detach().numpy().ravel() for tensor in (trend.weights, kernel.base_kernel.lengthscale))
+    return Hyperparameters(
+        slope, trend.bias.item(), lengthscale, kernel.outputscale.item(), process.likelihood.noise.item()
+    )
+
+
+def principal_axes(standardised: np.ndarray, variance: float) -> np.ndarray:
+    """V_k of Eq. 17, transposed: the fewest components that hold this part of the variance."""
+    _, singular, axes = np.linalg.svd(standardised, full_matrices=False)
+    return axes[: np.searchsorted(np.cumsum(singular**2), variance * (singular**2).sum()) + 1]
+
+
+def fit(
+    observables: xr.Dataset, fitted: np.ndarray, priors: Priors, settings: Emulator, predictions: bool = True
+) -> xr.Dataset:
+    """The `fitted` data have components of their own, as in the paper. With `predictions`, so do the others."""
+    training = observables.isel(point=~observables.held_out.values)
+    x, y = (
+        to_unit_cube(training.design.values, priors),
+        to_model_space(training.value.values, is_logarithmic(observables)),
+    )
+    for datum in np.flatnonzero(~np.isfinite(y).all(axis=0)):
+        name, low = observables.observable.values[datum], observables.centrality_low.values[datum]
+        raise HicbayesError(f"{name} from {low:g}% is not usable at some points: raise observables.events")
+    centre, scale = y.mean(axis=0), y.std(axis=0) + 1e-9
+    standardised = (y - centre) / scale
+    groups = [fitted, ~fitted] if predictions and not fitted.all() else [fitted]
+    parts = [principal_axes(standardised * group, settings.variance) * group for group in groups]
+    axes = np.concatenate(parts)
+    z = standardised @ axes.T
+    spread = z.std(axis=0)
+
+    rows = np.linspace(0, len(x) - 1, min(len(x), MOST_TUNING_POINTS)).astype(int)
+    tuned = []
+    with progress("tuning the emulators", len(axes), "component") as bar:
+        for column in (z / spread).T:
+            tuned.append(hyperparameters(tune(x[rows], column[rows], settings.iterations)))
+            bar.update()
+    columns = zip(Hyperparameters._fields, map(np.array, zip(*tuned, strict=True)), strict=True)
+    # Later points are nearer the posterior, so they tell best what the dropped components hold there.
+    dropped = ((standardised - z @ axes) * scale)[len(x) // 2 :]
+    return xr.Dataset(
+        {
+            "inputs": (("point", "variable"), x),
+            "targets": (("component", "point"), (z / spread).T),
+            **{name: (("component", "variable")[: values.ndim], values) for name, values in columns},
+            "axes": (("component", "datum"), axes),
+            "spread": ("component", spread),
+            "in_likelihood": ("component", np.arange(len(axes)) < len(parts[0])),
+            "centre": ("datum", centre),
+            "scale": ("datum", scale),
+            "truncation": ("datum", np.sqrt((dropped**2).mean(axis=0))),
+            "prior": (("end", "variable"), np.array(prior_box(priors))),
+        },
+        coords=observables.centrality_low.coords,
+    ).assign_coords(variable=observables["variable"], end=["low", "high"])

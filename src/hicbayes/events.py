@@ -1,0 +1,123 @@
+"""The events stage: full simulations, as a dataset."""
+
+import functools
+import multiprocessing
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from hicbayes.errors import HicbayesError
+from hicbayes.experiment.measurements import series_of
+from hicbayes.kernels.device import Device, select_device
+from hicbayes.observables.classes import class_averages, data_index, jackknife
+from hicbayes.observables.cuts import sample_of
+from hicbayes.physics.collision import Event, Matter, Outcome, ekrt_event, run_events
+from hicbayes.physics.evolution import EventFailure, History
+from hicbayes.physics.hadrons import HadronTable
+from hicbayes.physics.model import Model
+from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.sampling import stratified_collisions
+from hicbayes.physics.spectra.boost import HARMONICS, PT
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.progress import progress
+from hicbayes.seeds import Block
+from hicbayes.tables import load_hadrons
+
+
+class Run(NamedTuple):
+    """A stratified block of events at one parameter point."""
+
+    block: Block
+    parameters: Parameters
+
+
+def outcomes_dataset(outcomes: Sequence[Outcome], parameters: Sequence[Parameters], hadrons: HadronTable) -> xr.Dataset:
+    spectra, final = np.array([outcome.spectra for outcome in outcomes], np.complex64), hadrons.final_charged
+    history = zip(History._fields, np.array([outcome.history for outcome in outcomes]).T, strict=True)
+    return xr.Dataset(
+        {
+            "spectrum": (("event", "species", "pt"), spectra[:, :, 0].real),
+            "flow_vector": (("event", "species", "harmonic", "pt"), spectra[:, :, 1:]),
+            "parameters": (("event", "parameter"), [list(point.model_dump().values()) for point in parameters]),
+            "status": ("event", [outcome.status for outcome in outcomes]),
+            "final_entropy": ("event", [outcome.final_entropy for outcome in outcomes]),
+            "floor_fraction": ("event", [outcome.floor_fraction for outcome in outcomes]),
+            **{name: ("event", column) for name, column in history},
+        },
+        coords={
+            "species": hadrons.ids[final],
+            "mass": ("species", hadrons.mass[final]),
+            "harmonic": HARMONICS[1:],
+            "pt": PT,
+            "parameter": list(Parameters.model_fields),
+        },
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _matter(parameters: Parameters, model: Model, device: Device) -> Matter:
+    return Matter(parameters, model, load_hadrons(model.hadrons), device)
+
+
+def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset:
+    device = select_device(device_name)
+    collisions = [stratified_collisions(SYSTEMS[block.system], block.events, block.seed) for block, _ in runs]
+    origin = [(run, i) for run in runs for i in range(run.block.events)]
+
+    def initial_states() -> Iterator[Event]:
+        for (block, parameters), sample in zip(runs, collisions, strict=True):
+            matter = _matter(parameters, model, device)
+            yield from (ekrt_event(SYSTEMS[block.system], nucleons, matter) for nucleons in sample.nucleons)
+
+    try:
+        with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
+            outcomes = list(run_events(initial_states()))
+    except EventFailure as error:
+        (block, parameters), index = origin[error.event]
+        where = f"event {index} of {block.events} in the {block.system} block with seed {list(block.seed)}"
+        raise HicbayesError(f"{where} failed, at {parameters}\n{error}") from None
+    dataset = outcomes_dataset(outcomes, [run.parameters for run, _ in origin], load_hadrons(model.hadrons))
+    return dataset.assign(
+        block=("event", [run.block.number for run, _ in origin]),
+        impact_parameter=("event", np.concatenate([sample.impact_parameter for sample in collisions])),
+        nucleons=(("event", "nucleus", "nucleon", "axis"), np.concatenate([sample.nucleons for sample in collisions])),
+    ).assign_coords(axis=["x", "y"])
+
+
+def join_events(parts: Iterable[xr.Dataset]) -> xr.Dataset:
+    return xr.concat(list(parts), "event", data_vars="all", coords="minimal", compat="override", join="exact")
+
+
+def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1) -> xr.Dataset:
+    """The events of all these runs, which are of one system, in order."""
+    on_gpu = select_device(device).name == "gpu"
+    # A GPU needs many events per launch; on a CPU, small tasks balance the cores and keep the progress moving.
+    size = max(1, 2000 // max(run.block.events for run in runs)) if on_gpu else 1
+    tasks = [runs[start : start + size] for start in range(0, len(runs), size)]
+    work = functools.partial(_simulate, model=model, device_name=device)
+
+    def collect(results: Iterable[xr.Dataset]) -> xr.Dataset:
+        with progress(f"{runs[0].block.system} events", sum(run.block.events for run in runs)) as bar:
+            parts = []
+            for part in results:
+                parts.append(part)
+                bar.update(part.sizes["event"])
+        return join_events(parts)
+
+    if on_gpu or min(processes, len(tasks)) == 1:
+        return collect(map(work, tasks))
+    with ProcessPoolExecutor(min(processes, len(tasks)), multiprocessing.get_context("spawn")) as pool:
+        return collect(pool.map(work, tasks))
+
+
+def observables_of(events: xr.Dataset, system: str) -> xr.Dataset:
+    """Class averages of full events at one parameter point, with their sampling errors."""
+    series = series_of(system)
+    sample, count = sample_of(events, series), events.sizes["event"]
+    deviations = jackknife(lambda kept: class_averages(sample.take(kept), series, count), events.block.values)
+    value, error = class_averages(sample, series), np.linalg.norm(deviations, axis=0)
+    return data_index(series).assign(value=("datum", value), error=("datum", error))

@@ -1,0 +1,1 @@
+"""The likelihood and the sampler (Sec. IV.5)."""

@@ -1,0 +1,1 @@
+"""Cuts, centrality classes and cumulants, for hydrodynamic and surrogate events alike."""

@@ -1,0 +1,146 @@
+"""Averages over centrality classes, formed as the experiments form them, with jackknife errors."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hicbayes.observables.catalogue import MULTIPLICITY, OBSERVABLES, Quantity, Series
+
+# Narrow bins are merged until they hold this many events. Below it, the square root of a mean is biased by over 0.5%.
+LEAST_EVENTS_PER_BIN = 25
+JACKKNIFE_GROUPS = 32
+
+
+class Sample(NamedTuple):
+    """Minimum-bias events of equal weight."""
+
+    values: dict[Quantity, np.ndarray]
+    # The variance of each flow vector about the value given, where that is a surrogate's best guess.
+    scatter: dict[Quantity, np.ndarray]
+
+    def take(self, events: np.ndarray) -> "Sample":
+        return Sample(*({quantity: column[events] for quantity, column in part.items()} for part in self))
+
+
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, np.nan)
+
+
+class _Ranked:
+    """Sums over intervals of centrality. An event that straddles an edge is shared, so that they vary smoothly."""
+
+    def __init__(self, sample: Sample):
+        self.sample = sample.take(np.argsort(-sample.values[MULTIPLICITY], kind="stable"))
+        self.multiplicity = self.sample.values[MULTIPLICITY].astype(float)
+        self.count = len(self.multiplicity)
+
+    def sums(self, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Over the bins [bin, (low, high)], in percent."""
+        position = edges * (self.count / 100)
+        whole = np.minimum(position.astype(int), self.count - 1)
+        cumulative = np.cumsum(values, dtype=float)[whole] - (whole + 1 - position) * values[whole]
+        return cumulative[:, 1] - cumulative[:, 0]
+
+    def squared(self, quantity: Quantity) -> np.ndarray:
+        return np.abs(self.sample.values[quantity]) ** 2 + self.sample.scatter.get(quantity, 0)
+
+    def fourth_power(self, quantity: Quantity) -> np.ndarray:
+        """For a complex Gaussian scatter."""
+        return 2 * self.squared(quantity) ** 2 - np.abs(self.sample.values[quantity]) ** 4
+
+
+@functools.cache
+def _narrow_bins(series: Series, events: int) -> tuple[np.ndarray, np.ndarray]:
+    """Edges [bin, (low, high)], and the class of each bin."""
+    bins, owner = [], []
+    for index, (low, high) in enumerate(series.classes):
+        fitting = min((high - low) / series.cumulant_bin, events * (high - low) / 100 / LEAST_EVENTS_PER_BIN)
+        edges = np.linspace(low, high, max(1, int(fitting + 1e-9)) + 1)
+        bins += list(zip(edges[:-1], edges[1:], strict=True))
+        owner += [index] * (len(edges) - 1)
+    return np.array(bins), np.array(owner)
+
+
+def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
+    kind, quantities, m = OBSERVABLES[series.observable].kind, series.quantities, ranked.multiplicity
+    classes, (bins, owner) = np.array(series.classes, float), _narrow_bins(series, events)
+
+    def mean(values: np.ndarray, weights: np.ndarray, edges: np.ndarray = bins) -> np.ndarray:
+        return _ratio(ranked.sums(weights * values, edges), ranked.sums(weights, edges))
+
+    def over_bins(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owner, values) / np.bincount(owner)
+
+    ones = np.ones(ranked.count)
+    if kind == "yield":
+        return mean(ranked.sample.values[quantities[0]], ones, classes)
+    if kind == "mean_pt":  # over particles; within a class, every species' yield follows the multiplicity
+        return mean(ranked.sample.values[quantities[0]], m, classes)
+    if kind == "two_particle":  # over pairs; published bins are then averaged by width, as the data are
+        return over_bins(np.sqrt(np.maximum(mean(ranked.squared(quantities[0]), m**2), 0)))
+
+    # Estimates for one bin are unbiased: a product of means leaves out the terms in which an event meets itself.
+    size = ranked.sums(ones, bins)
+    first, second = ranked.squared(quantities[0]), ranked.squared(quantities[-1])
+    joint = mean(ranked.fourth_power(quantities[0]) if kind == "four_particle" else first * second, ones)
+    separate = _ratio(size * mean(first, ones) * mean(second, ones) - joint, size - 1)
+    if kind == "four_particle":  # negative where the cumulant has the wrong sign for a root
+        cumulant = 2 * separate - joint
+        return over_bins(np.sign(cumulant) * np.abs(cumulant) ** 0.25)
+    quadruplets = ranked.sums(m**4, bins)
+    return _ratio(over_bins(quadruplets * joint), over_bins(quadruplets * separate)) - 1
+
+
+def class_averages(sample: Sample, series: list[Series], events: int | None = None) -> np.ndarray:
+    """One value for each class of each series, in the order of `data_index`. NaN where a class has no whole event.
+
+    `events` sets the narrow bins, so that parts of a sample can be binned like the whole.
+    """
+    ranked = _Ranked(sample)
+    values = np.concatenate([_average(ranked, one, events or ranked.count) for one in series])
+    widths = np.concatenate([np.diff(one.classes)[:, 0] for one in series])
+    return np.where(widths * (events or ranked.count) >= 100, values, np.nan)
+
+
+def jackknife(statistic: Callable[[np.ndarray], np.ndarray], block: np.ndarray) -> np.ndarray:
+    """Deviations D[group, datum], whose D^T D is the covariance of `statistic(events kept)`.
+
+    Stratified events are not independent, but blocks are, so whole blocks are left out.
+    """
+    group = np.unique(block, return_inverse=True)[1] % JACKKNIFE_GROUPS
+    count = group.max() + 1
+    if count < 2:
+        return np.full((1, len(statistic(group == 0))), np.nan)
+    replicas = np.array([statistic(group != left_out) for left_out in range(count)])
+    return (replicas - replicas.mean(axis=0)) * np.sqrt((count - 1) / count)
+
+
+def data_index(series: list[Series]) -> xr.Dataset:
+    """The coordinates of the dimension `datum`."""
+    rows = [(one.observable, float(low), float(high)) for one in series for low, high in one.classes]
+    names = ("observable", "centrality_low", "centrality_high")
+    return xr.Dataset(
+        coords={name: ("datum", list(column)) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
+    )
+
+
+def observables_table(system: str, observables: xr.Dataset) -> pd.DataFrame:
+    columns = ["system", "observable", "centrality_low", "centrality_high", "value", "error"]
+    return observables.to_dataframe().assign(system=system)[columns]
+
+
+def is_logarithmic(index: xr.Dataset) -> np.ndarray:
+    return np.array([OBSERVABLES[name].positive for name in index.observable.values])
+
+
+def to_model_space(values: np.ndarray, logarithmic: np.ndarray) -> np.ndarray:
+    """The space in which observables are emulated and compared: logarithms of those that are positive."""
+    return np.where(logarithmic, np.log(np.where(logarithmic & (values > 0), values, np.nan)), values)
+
+
+def from_model_space(values: np.ndarray, logarithmic: np.ndarray) -> np.ndarray:
+    return np.where(logarithmic, np.exp(np.where(logarithmic, values, 0)), values)

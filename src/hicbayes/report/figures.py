@@ -1,0 +1,191 @@
+"""Each figure, with the numbers that it shows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import gaussian_filter
+
+from hicbayes.observables.catalogue import OBSERVABLES
+from hicbayes.physics.parameters import VARIABLES
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.report.results import Results
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's, for colour blindness
+PRIOR_COLOUR = "#dddddd"
+_PANELS = {
+    "Yield": ("dNch_deta", "dN_dy_pion", "dN_dy_kaon", "dN_dy_proton"),
+    "Mean $p_T$ [GeV]": ("mean_pt_charged", "mean_pt_pion", "mean_pt_kaon", "mean_pt_proton"),
+    "Flow": ("v2_2", "v3_2", "v4_2", "v5_2", "v2_4"),
+    "Symmetric cumulant": ("nsc_4_2", "nsc_3_2", "nsc_4_3"),
+}
+
+
+class Plot(NamedTuple):
+    name: str
+    caption: str
+    figure: Figure
+    numbers: pd.DataFrame
+
+
+def label(name: str) -> str:
+    variable = VARIABLES[name]
+    return f"${variable.symbol}$" + (f" [{variable.unit}]" if variable.unit else "")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def canvas(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def viscosities(results: Results) -> Plot:
+    figure = canvas(10, 3.9)
+    for axes, (name, bands), symbol in zip(
+        figure.subplots(1, 2), results.bands.groupby("viscosity"), ("eta", "zeta"), strict=True
+    ):
+        for index, (source, band) in enumerate(bands.groupby("sigma_th", sort=False), -1):
+            mev = 1000 * band.temperature
+            if source == "prior":
+                axes.fill_between(mev, band.q05, band.q95, color=PRIOR_COLOUR, lw=0, label="Prior")
+                continue
+            text = f"Posterior, {float(source):.0%} theory uncertainty"  # type: ignore[arg-type]
+            if index == 0:
+                axes.fill_between(mev, band.q05, band.q95, color=colour(0), alpha=0.35, lw=0, label=text)
+                axes.plot(mev, band["median"], color=colour(0), lw=2, label="Its median")
+            else:
+                axes.plot(mev, band[["q05", "q95"]], color=colour(index), lw=1, ls="--", label=[text, "_"])
+        axes.set(xlabel="$T$ [MeV]", ylabel=rf"$\{symbol}/s$", xlim=(mev.min(), mev.max()), ylim=(0, None))
+        if name == "eta_over_s":
+            axes.set_ylim(0, 1.25 * axes.get_ylim()[1])
+            axes.legend(frameon=False, fontsize=8, loc="upper center")
+    return Plot(
+        "viscosities",
+        "Specific shear and bulk viscosity: 90% credible intervals at each temperature.",
+        figure,
+        results.bands,
+    )
+
+
+def _compare(axes: Axes, rows: pd.DataFrame, index: int) -> None:
+    centre, measured = (rows.centrality_low + rows.centrality_high) / 2, rows.measured.notna()
+    axes.fill_between(centre, rows.q05, rows.q95, color=colour(index), alpha=0.22, lw=0)
+    axes.plot(
+        centre, rows["median"], color=colour(index), lw=1.2, label=f"${OBSERVABLES[rows.observable.iloc[0]].symbol}$"
+    )
+    for shown, face in (rows.fitted, colour(index)), (measured & ~rows.fitted, "white"):
+        points = rows[shown]
+        axes.errorbar(
+            centre[shown],
+            points.measured,
+            points.measured_error,
+            fmt="o",
+            ms=3.5,
+            lw=0.8,
+            color=colour(index),
+            mfc=face,
+        )
+
+
+def model_and_data(results: Results, system: str) -> Plot:
+    table = results.comparison.query("system == @system")
+    figure = canvas(11, 4.6)
+    grid = figure.subplots(2, len(_PANELS), sharex=True, height_ratios=(3, 1.1))
+    for (axes, ratio), (title, names) in zip(grid.T, _PANELS.items(), strict=True):
+        for index, name in enumerate(names):
+            rows = table[table.observable == name]
+            if rows.measured.notna().any():
+                _compare(axes, rows[rows.measured.notna()], index)
+            elif not table[table.observable.isin(names)].measured.notna().any():
+                _compare(axes, rows, index)
+            fitted = rows[rows.fitted]
+            ratio.plot(
+                (fitted.centrality_low + fitted.centrality_high) / 2,
+                fitted.at_median / fitted.measured,
+                ".-",
+                color=colour(index),
+                lw=1,
+            )
+        axes.set(title=title, yscale="log" if title == "Yield" else "linear")
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high * 6 if title == "Yield" else high + 0.25 * (high - low))
+        axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)
+        ratio.axhspan(1 - results.main, 1 + results.main, color=PRIOR_COLOUR, lw=0)
+        ratio.axhline(1, color="black", lw=0.5)
+        ratio.set(xlabel="Centrality [%]", xlim=(0, 80))
+    grid[1, 0].set_ylabel("Model/data")
+    figure.suptitle(SYSTEMS[system].label)
+    caption = (
+        f"{SYSTEMS[system].label}. Bands are 90% intervals of the posterior, with the numerical errors but without the "
+        "theory uncertainty. Filled points are fitted, and open points are not. Below, the model at the posterior "
+        "median over the fitted data, on the band of the theory uncertainty."
+    )
+    return Plot(f"data_{system}", caption, figure, table)
+
+
+def marginals(results: Results) -> Plot:
+    rows = -(-len(results.free) // 5)
+    figure, numbers = canvas(11, 1.9 * rows + 0.4), []
+    for position, name in enumerate(results.free, 1):
+        axes, (low, high) = figure.add_subplot(rows, 5, position), results.campaign.priors[name]
+        axes.axhspan(0, 1 / (high - low), color=PRIOR_COLOUR, lw=0, label="Prior")
+        for index, (sigma_th, samples) in enumerate(results.samples.items()):
+            density, edges = np.histogram(samples[name], 25, (low, high), density=True)
+            axes.stairs(
+                density, edges, color=colour(index), lw=1 if index else 2, label=f"{sigma_th:.0%} theory uncertainty"
+            )
+            numbers.append(
+                pd.DataFrame(
+                    {"parameter": name, "sigma_th": sigma_th, "low": edges[:-1], "high": edges[1:], "density": density}
+                )
+            )
+        axes.set(xlabel=label(name), xlim=(low, high), yticks=[])
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    return Plot("marginals", "The marginal posterior of each parameter, across its prior.", figure, pd.concat(numbers))
+
+
+def corner(results: Results) -> Plot:
+    """Drawn in one set of axes, where each parameter's prior takes one unit: 120 separate ones take ten times as long."""
+    names, samples = results.free, results.samples[results.main]
+    count, figure = len(names), canvas(11, 11)
+    axes, bins = figure.subplots(), 20
+    centres = 0.03 + 0.94 * np.r_[0, (np.arange(bins) + 0.5) / bins, 1]
+    for row, column in zip(*np.tril_indices(count), strict=True):
+        pair, bottom = [names[row], names[column]], count - 1 - row
+        histogram, *_ = np.histogram2d(
+            *samples[pair].to_numpy().T, bins, [results.campaign.priors[name] for name in pair]
+        )  # type: ignore[call-overload]
+        axes.plot(column + centres[[0, -1, -1, 0, 0]], bottom + centres[[0, 0, -1, -1, 0]], color="grey", lw=0.5)
+        if row == column:
+            height = np.pad(np.diag(histogram), 1, "edge") / np.diag(histogram).max()
+            axes.fill_between(
+                column + centres, bottom + 0.03, bottom + 0.03 + 0.88 * height, step="mid", color=colour(0), lw=0
+            )
+            continue
+        density = gaussian_filter(histogram, 1.0)
+        ranked = np.sort(density, axis=None)
+        levels = np.interp([0.1, 0.5, 1], np.cumsum(ranked) / ranked.sum(), ranked)
+        axes.contourf(
+            column + centres, bottom + centres, np.pad(density, 1, "edge"), levels, colors=["#b3d5e8", colour(0)]
+        )
+    labels = [f"{label(name)}\n{low:g} to {high:g}" for name in names for low, high in [results.campaign.priors[name]]]
+    axes.set_xticks(np.arange(count) + 0.5, labels, rotation=90, fontsize=9)
+    axes.set_yticks(count - 0.5 - np.arange(1, count), labels[1:], fontsize=9)
+    axes.tick_params(length=0)
+    axes.set(xlim=(0, count), ylim=(0, count), frame_on=False)
+    caption = f"Regions that hold 50% and 90% of each pair, at {results.main:.0%} theory uncertainty. Each box spans the priors."
+    return Plot("corner", caption, figure, samples.reset_index())
+
+
+def plots(results: Results) -> Iterator[Plot]:
+    yield viscosities(results)
+    yield from (model_and_data(results, system) for system in results.systems)
+    yield marginals(results)
+    yield corner(results)

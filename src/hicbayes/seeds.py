@@ -1,0 +1,27 @@
+"""Which random numbers each piece of work uses. A seed never depends on how the work is split into jobs."""
+
+import zlib
+from typing import NamedTuple
+
+LARGEST_BLOCK = 100  # events
+LEAST_BLOCKS = 10  # for a jackknife
+
+
+def stream(seed: int, *labels: str | int) -> tuple[int, ...]:
+    """Entropy for NumPy's generator, distinct for distinct labels."""
+    return (seed, *(zlib.crc32(label.encode()) if isinstance(label, str) else label for label in labels), len(labels))
+
+
+class Block(NamedTuple):
+    """A stratified sample of collisions, independent of every other."""
+
+    system: str
+    events: int
+    seed: tuple[int, ...]
+    number: int
+
+
+def blocks(system: str, events: int, seed: int, *purpose: str | int) -> list[Block]:
+    """Blocks of nearly equal size that hold this many events."""
+    count = max(min(LEAST_BLOCKS, events), -(-events // LARGEST_BLOCK))
+    return [Block(system, (events + i) // count, stream(seed, system, *purpose, i), i) for i in range(count)]

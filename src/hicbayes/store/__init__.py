@@ -1,0 +1,1 @@
+"""Zarr stores under declared schemas, written atomically and checked when read."""

@@ -1,0 +1,155 @@
+"""What each store holds. A change here that old stores do not satisfy needs a new FORMAT and a migration."""
+
+from typing import NamedTuple
+
+from hicbayes.physics.parameters import RATIOS, VARIABLES
+
+FORMAT = 1
+
+
+class Array(NamedTuple):
+    dims: str  # separated by spaces
+    units: str
+    meaning: str
+    kinds: str = "f"  # NumPy's dtype kinds
+    optional: bool = False
+
+
+class Schema(NamedTuple):
+    name: str
+    arrays: dict[str, Array]  # by path: "group/name" within a group
+
+
+_TEXT = "OTU"
+_OWN, _MODEL_SPACE = "each one's own", "ln of a positive observable, else its own"
+_VARIABLE = {"variable": Array("variable", "", "name of the design variable", _TEXT)}
+_DATUM = {
+    "observable": Array("datum", "", "name of the observable", _TEXT),
+    "centrality_low": Array("datum", "%", "lower edge of the class"),
+    "centrality_high": Array("datum", "%", "upper edge of the class"),
+}
+
+DESIGN = Schema("design", {"design": Array("point variable", _OWN, "parameter points"), **_VARIABLE})
+
+EVENTS = Schema(
+    "events",
+    {
+        "spectrum": Array("event species pt", "1/GeV", "dN/(dy dp_T) of one charge state"),
+        "flow_vector": Array("event species harmonic pt", "1/GeV", "the spectrum times <exp(i n phi)>", "c"),
+        "parameters": Array("event parameter", _OWN, "the parameters of the event"),
+        "status": Array("event", "", "frozen_out, reached_floor or never_coupled", _TEXT),
+        "lifetime": Array("event", "fm", "when the last fluid decoupled"),
+        "initial_entropy": Array("event", "1", "dS/d eta_s at tau_0"),
+        "final_entropy": Array("event", "1", "dS/d eta_s through the freeze-out surface"),
+        "decoupled_fraction": Array("event", "1", "part of the initial entropy that starts outside the surface"),
+        "regulated_fraction": Array("event", "1", "part of the coupled entropy at a bound of the regulator"),
+        "floor_fraction": Array("event", "1", "part of the final entropy that leaves at model.t_floor"),
+        "block": Array("event", "", "number of the stratified block; blocks are independent", "i", optional=True),
+        "impact_parameter": Array("event", "fm", "distance between the nuclei", optional=True),
+        "nucleons": Array("event nucleus nucleon axis", "fm", "transverse positions", optional=True),
+        "axis": Array("axis", "", "x or y", _TEXT, optional=True),
+        "species": Array("species", "", "PDG id", "i"),
+        "mass": Array("species", "GeV", "mass"),
+        "harmonic": Array("harmonic", "", "n", "i"),
+        "pt": Array("pt", "GeV", "transverse momentum"),
+        "parameter": Array("parameter", "", "name of the parameter", _TEXT),
+    },
+)
+
+FIELDS = Schema(
+    "fields",
+    {
+        "energy_density": Array("tau y x", "GeV/fm^3", "in the rest frame"),
+        "temperature": Array("tau y x", "GeV", "from the equation of state"),
+        **{f"u_{i}": Array("tau y x", "1", f"four-velocity u^{i}") for i in "xy"},
+        **{
+            f"pi_{ij}": Array("tau y x", "GeV/fm^3", f"shear stress pi^{ij} in the laboratory")
+            for ij in ("xx", "xy", "yy")
+        },
+        "tau2_pi_etaeta": Array("tau y x", "GeV/fm^3", "tau^2 pi^{eta eta}"),
+        "bulk_pressure": Array("tau y x", "GeV/fm^3", "Pi"),
+        "tau": Array("tau", "fm", "proper time"),
+        **{i: Array(i, "fm", "centre of the cell") for i in "xy"},
+    },
+)
+
+SURROGATE = Schema(
+    "surrogate",
+    {
+        "weights": Array("weight", "1", "all tensors, flattened and joined"),
+        "tensor": Array("tensor", "", "path of the tensor", _TEXT),
+        "shape": Array("tensor", "", "its sizes, separated by spaces", _TEXT),
+        "kind": Array("quantity", "", "yield, mean_pt or flow", _TEXT),
+        "species": Array("quantity", "", "PDG id, or 0 for charged particles", "i"),
+        "harmonic": Array("quantity", "", "n of a flow vector", "i"),
+        "pt_min": Array("quantity", "GeV", "lower cut"),
+        "pt_max": Array("quantity", "GeV", "upper cut"),
+        "eta_max": Array("quantity", "1", "cut in pseudorapidity"),
+        "held_out_loss": Array("epoch", "1", "minus the log likelihood of the held-out events"),
+    },
+)
+
+OBSERVABLES = Schema(
+    "observables",
+    {
+        **DESIGN.arrays,
+        **_DATUM,
+        "value": Array("point datum", _OWN, "class averages of surrogate events"),
+        "held_out": Array("point", "", "whether the point only validates the emulator", "b"),
+        "source": Array("source", "", "sampling, resolution or surrogate", _TEXT),
+        "bias": Array("source datum", _MODEL_SPACE, "model minus truth"),
+        "covariance": Array("source datum other_datum", f"square of: {_MODEL_SPACE}", "of the numerical error"),
+        "check_surrogate": Array("check datum", _MODEL_SPACE, "the surrogate on unseen events", optional=True),
+        "check_hydro": Array("check datum", _MODEL_SPACE, "full hydrodynamics on the same events", optional=True),
+        "check_error": Array("check datum", _MODEL_SPACE, "sampling error of their difference", optional=True),
+    },
+)
+
+EMULATOR = Schema(
+    "emulator",
+    {
+        **_VARIABLE,
+        **_DATUM,
+        "end": Array("end", "", "low or high", _TEXT),
+        "prior": Array("end variable", _OWN, "the box that the unit cube stands for"),
+        "inputs": Array("point variable", "1", "training points on the unit cube"),
+        "targets": Array("component point", "1", "principal components, of unit variance"),
+        "slope": Array("component variable", "1", "of the linear trend"),
+        "intercept": Array("component", "1", "of the linear trend"),
+        "lengthscale": Array("component variable", "1", "l_k of Eq. 21"),
+        "amplitude": Array("component", "1", "A of Eq. 21"),
+        "noise": Array("component", "1", "delta_noise of Eq. 21"),
+        "axes": Array("component datum", "1", "V_k of Eq. 17, transposed"),
+        "spread": Array("component", "1", "standard deviation of the component"),
+        "in_likelihood": Array("component", "", "whether it describes fitted data", "b"),
+        "centre": Array("datum", _MODEL_SPACE, "mean over the training points"),
+        "scale": Array("datum", _MODEL_SPACE, "standard deviation over the training points"),
+        "truncation": Array("datum", _MODEL_SPACE, "root mean square of the dropped components"),
+    },
+)
+
+POSTERIOR = Schema(
+    "posterior",
+    {
+        "parameter": Array("parameter", "", "name of the parameter", _TEXT),
+        "ess": Array("parameter", "1", "the smaller of the bulk and tail effective sample sizes"),
+        "r_hat": Array("parameter", "1", "rank-normalised split R-hat"),
+        "components": Array("", "1", "dimension of the likelihood", "i"),
+        **{
+            f"posterior/{name}": Array("chain draw", variable.unit or "1", "samples")
+            for name, variable in VARIABLES.items()
+        },
+        **{f"posterior/{name}": Array("chain draw", "1", "samples") for name in RATIOS},
+        "sample_stats/distance": Array("chain draw", "1", "squared Mahalanobis distance, Eq. 24"),
+        "sample_stats/lp": Array("chain draw", "1", "log likelihood, Eq. 23"),
+        "sample_stats/diverging": Array("chain draw", "", "whether the trajectory diverged", "b"),
+        "sample_stats/accepted": Array("chain draw", "", "whether the correction to the exact density accepted", "b"),
+        **{
+            f"{group}/{dim}": Array(dim, "", "number", "i")
+            for group in ("posterior", "sample_stats")
+            for dim in ("chain", "draw")
+        },
+    },
+)
+
+SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR)

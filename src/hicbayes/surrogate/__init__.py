@@ -1,0 +1,1 @@
+"""A neural network that predicts each event's observables from its initial state (Sec. III)."""

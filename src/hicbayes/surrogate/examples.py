@@ -1,0 +1,91 @@
+"""Full events as the network's examples, and the scaling that they imply."""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+
+from hicbayes.observables.cuts import measure
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.surrogate.geometry import Geometry, geometry, overlap
+from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
+
+FEWEST_HADRONS = 0.5  # per unit of rapidity: far below any centrality class
+
+
+class Examples(NamedTuple):
+    image: Any
+    scales: Any
+    modes: Any
+    matter: Any
+    scalars: Any
+    flows: Any
+    point: Any  # a hash of the parameters, by which whole points are held out
+
+    def take(self, events: Any) -> "Examples":
+        return Examples(*(column[events] for column in self))
+
+
+def geometry_of(events: xr.Dataset, system: str, tau_0: float, cells: int) -> Geometry:
+    initial = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values
+    # Neighbours at one point are done together, a few at a time so that they stay in the cache.
+    starts = np.flatnonzero(
+        (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1) | (np.arange(len(initial)) % 16 == 0)
+    )
+    parts = [
+        geometry(overlap(nucleons, sigma_n, cells), SYSTEMS[system], k_sat, tau_0, cells)
+        for nucleons, (k_sat, sigma_n) in zip(
+            np.split(events.nucleons.values, starts[1:]), initial[starts], strict=True
+        )
+    ]
+    return Geometry(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _examples(events: xr.Dataset, system: str, predictor: Predictor, tau_0: float) -> Examples:
+    shape = geometry_of(events, system, tau_0, predictor.settings.image_cells)
+    values = measure(events, list(predictor.quantities))
+    scalars = np.stack([values[quantity] for quantity in predictor.scalars], axis=1)
+    is_yield = np.array([quantity.kind == "yield" for quantity in predictor.scalars])
+    # Droplets of a few hadrons rank last whatever the network says of them, and their logarithms would swamp the fit.
+    useful = (scalars > 0).all(axis=1) & (scalars[:, is_yield].max(axis=1) > FEWEST_HADRONS)
+    scalars = np.where(is_yield, np.log(scalars.clip(1e-30)) - shape.scales[:, :1], scalars)
+    flows = np.stack([values[quantity] for quantity in predictor.flows], axis=1)
+    points = events.parameters.values
+    point = np.array([zlib.crc32(row.tobytes()) for row in points])
+    matter = matter_features(points).astype(np.float32)
+    compact = shape.image.astype(np.float16)
+    return Examples(compact, *shape[1:], matter, scalars.astype(np.float32), flows.astype(np.complex64), point).take(
+        useful
+    )
+
+
+def examples_of(events: Iterable[tuple[str, xr.Dataset]], predictor: Predictor, tau_0: float) -> Examples:
+    """From pairs of a system and its events."""
+    parts = [_examples(dataset, system, predictor, tau_0) for system, dataset in events]
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def scaling_of(examples: Examples, predictor: Predictor) -> dict[str, Any]:
+    scaling: dict[str, Any] = {}
+    known = np.asarray(jax.jit(known_features)(examples.scales, examples.modes))
+    pixels = examples.image[:: -(-len(examples.image) // 2000)].astype(float).ravel()
+    for name, values in ("image", pixels), ("known", known), ("matter", examples.matter), ("scalar", examples.scalars):
+        size = values.std(axis=0, dtype=float)
+        scaling[f"{name}_mean"], scaling[f"{name}_size"] = (
+            values.mean(axis=0, dtype=float),
+            np.where(size > 1e-6, size, 1),
+        )
+    scaling["flow_size"] = np.sqrt((np.abs(examples.flows) ** 2).mean(axis=0))
+    for n, cuts in predictor.harmonics.items():
+        basis = np.asarray(jax.jit(flow_basis, static_argnums=1)(examples.modes, n), complex)
+        # The modes are nearly parallel. Gradient descent needs them orthogonal, but without their noise blown up.
+        size = np.sqrt((np.abs(basis) ** 2).mean(axis=0))
+        variances, axes = np.linalg.eigh(((basis / size).conj().T @ (basis / size)).real / len(basis))
+        whitening = scaling[f"whitening_{n}"] = axes / np.sqrt(variances + 1e-3) / size[:, None]
+        target = examples.flows[:, cuts.start] / scaling["flow_size"][cuts.start]
+        scaling[f"response_{n}"] = ((basis @ whitening).conj().T @ target).real / len(basis)
+    return {name: jnp.asarray(values, jnp.float32) for name, values in scaling.items()}

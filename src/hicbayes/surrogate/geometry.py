@@ -1,0 +1,76 @@
+"""What the network is given of an initial state: its image, and the size and shape that are known without learning."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import convolve2d
+
+from hicbayes.physics import ekrt
+from hicbayes.physics.systems import System
+
+WINDOW = 21.0  # fm across, which holds the whole overlap of two lead nuclei
+LEAST_CELLS = 64  # enough to resolve the narrowest nucleon
+HARMONICS = 7  # n = 0 to 6
+# A mode is the mean of z^n |z|^(2k) exp(-|z|^2/(2 w^2)) with the weight e^power, where z = (x + i y)/R.
+_WEIGHTS = ((0.75, 2.0), (0.75, 0.7), (0.5, 2.0), (1.0, 1.0))  # (power, w)
+_RADIAL_ORDERS = 3
+MODES = len(_WEIGHTS) * _RADIAL_ORDERS
+_DEGREE = HARMONICS + 2 * (_RADIAL_ORDERS - 1)
+
+
+class Geometry(NamedTuple):
+    """Each array has the event as its first axis."""
+
+    image: np.ndarray  # [y, x] of e^(1/2), in sqrt(GeV/fm^3)
+    scales: np.ndarray  # logarithms of the integrals of e^(3/4), e^(1/2) and e, and of the radius R
+    modes: np.ndarray  # complex [n, mode]
+
+
+@functools.cache
+def _from_monomials() -> np.ndarray:
+    """Complex [(b, a), (n, k)]: z^n |z|^(2k) as a sum of y^b x^a."""
+    z, z_squared = np.array([[0, 1], [1j, 0]]), np.array([[0, 0, 1], [0, 0, 0], [1, 0, 0]])
+    table = np.zeros((_DEGREE, _DEGREE, HARMONICS, _RADIAL_ORDERS), np.complex64)
+    for n, k in np.ndindex(HARMONICS, _RADIAL_ORDERS):
+        polynomial = functools.reduce(convolve2d, [z] * n + [z_squared] * k, np.ones((1, 1)))
+        table[: len(polynomial), : len(polynomial), n, k] = polynomial
+    return table.reshape(_DEGREE**2, -1)
+
+
+def describe(energy: np.ndarray, cells: int) -> Geometry:
+    """From energy densities [event, y, x] across WINDOW."""
+    events, size, _ = energy.shape
+    axis = ekrt.cell_centres(size, WINDOW / size).astype(np.float32)
+    root = np.sqrt(energy + np.float32(1e-16))
+    powers = {0.75: root * np.sqrt(root), 0.5: root, 1.0: energy}
+    totals = {power: weight.sum(axis=(1, 2)) for power, weight in powers.items()}
+    marginals = np.stack([powers[0.75].sum(axis=2), powers[0.75].sum(axis=1)]) / totals[0.75][:, None]
+    offset = axis - (marginals @ axis)[..., None]  # [(y, x), event, cell]
+    radius = np.sqrt((marginals * offset**2).sum(axis=(0, 2)))
+    z = offset / radius[:, None]
+
+    # A Gaussian times a monomial factorises in x and y, so each set of moments is two small matrix products.
+    monomials = np.ones((2, events, _DEGREE, size), np.float32)
+    for degree in range(1, _DEGREE):
+        monomials[:, :, degree] = monomials[:, :, degree - 1] * z
+    modes = []
+    for power, width in _WEIGHTS:
+        exponent = z**2 / np.float32(2 * width**2)
+        in_y, in_x = monomials * (np.exp(-np.minimum(exponent, 20)) * (exponent < 20))[:, :, None]
+        moments = in_y @ powers[power] @ in_x.swapaxes(1, 2) / totals[power][:, None, None]
+        modes.append((moments.reshape(events, -1) @ _from_monomials()).reshape(events, HARMONICS, -1))
+
+    pooling = np.kron(np.eye(cells), np.full(size // cells, cells / size)).astype(np.float32)
+    image = root if cells == size else pooling @ root @ pooling.T
+    scales = np.log(np.stack([*(total * (WINDOW / size) ** 2 for total in totals.values()), radius], axis=1))
+    return Geometry(image, scales, np.concatenate(modes, axis=2))
+
+
+def overlap(nucleons: np.ndarray, sigma_n: float, cells: int) -> np.ndarray:
+    size = cells * -(-LEAST_CELLS // cells)
+    return ekrt.overlap_density(nucleons, sigma_n, ekrt.cell_centres(size, WINDOW / size))
+
+
+def geometry(overlap_density: np.ndarray, system: System, k_sat: float, tau_0: float, cells: int) -> Geometry:
+    return describe(ekrt.energy_density(overlap_density, float(k_sat), system.saturation, tau_0), cells)

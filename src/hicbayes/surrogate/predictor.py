@@ -1,0 +1,157 @@
+"""From the network's outputs to an event's quantities.
+
+A yield is the initial entropy times a learnt factor. A flow vector is a sum of the initial state's modes, and their
+products, with learnt real coefficients, plus a free term: so it turns with the event by construction. Each output comes
+with its own variance, since the square of a best guess alone would understate v_n{2}.
+"""
+
+import functools
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hicbayes.config import Surrogate
+from hicbayes.observables.catalogue import Quantity
+from hicbayes.physics.parameters import INITIAL_STATE_VARIABLES, Parameters
+from hicbayes.physics.transport import eta_over_s, zeta_over_s
+from hicbayes.surrogate.geometry import HARMONICS
+from hicbayes.surrogate.network import Heads, Trunk
+
+_LEADING_MODES = (0, 4)  # the two whose products carry the non-linear response
+_SHEAR_TEMPERATURES = np.array([0.05, 0.08, 0.11, 0.14, 0.17, 0.22, 0.3, 0.45])  # GeV
+_BULK_TEMPERATURES = np.array([0.1, 0.13, 0.15, 0.17, 0.19, 0.22, 0.25, 0.29, 0.34, 0.42])
+
+
+def matter_features(points: np.ndarray) -> np.ndarray:
+    """For [point, parameter]: the viscosities themselves, and the other parameters that the image does not hold."""
+    columns = dict(zip(Parameters.model_fields, points.T[..., None], strict=True))
+    p = SimpleNamespace(**columns)
+    eta = eta_over_s(_SHEAR_TEMPERATURES, p) + 0.01
+    # For each freeze-out condition, about the temperature at which eta/s has risen to meet it.
+    grid = np.linspace(0.04, 0.15, 45)
+    rise = eta_over_s(grid, p) + 1e-3
+    decoupling = [
+        (1 / (1 + (scale * rise / c) ** 4)).mean(-1, keepdims=True) for c in (p.c_kn, p.c_r) for scale in (1, 3)
+    ]
+    others = [column for name, column in columns.items() if name not in INITIAL_STATE_VARIABLES]
+    return np.hstack(
+        [np.log(eta), zeta_over_s(_BULK_TEMPERATURES, p), *decoupling, np.log(p.c_kn), np.log(p.c_r), *others]
+    )
+
+
+def known_features(scales: jax.Array, modes: jax.Array) -> jax.Array:
+    """What no rotation or mirror changes."""
+    entropy, lumpiness = scales[:, :1], scales[:, 1:3] - scales[:, :1] * jnp.array([2 / 3, 4 / 3])
+    lead = modes[:, 1:5, _LEADING_MODES]
+    sizes = jnp.sqrt(lead.real**2 + lead.imag**2 + 1e-4).reshape(len(modes), -1)
+    radius = scales[:, 3:]
+    density = entropy - 2 * radius
+    return jnp.hstack(
+        [entropy, radius, density, lumpiness + radius * jnp.array([-2 / 3, 2 / 3]), modes[:, 0].real, sizes]
+    )
+
+
+def flow_basis(modes: jax.Array, n: int) -> jax.Array:
+    """Complex [event, term]: the modes of harmonic n, and the products of two whose harmonics add up to n."""
+
+    def mode(harmonic: int) -> jax.Array:
+        return modes[:, harmonic, _LEADING_MODES] if harmonic > 0 else modes[:, -harmonic, _LEADING_MODES].conj()
+
+    pairs = [(a, n - a) for a in range(-3, n // 2 + 1) if a and n - a < HARMONICS]
+    products = [(mode(a)[:, :, None] * mode(b)[:, None]).reshape(len(modes), -1) for a, b in pairs]
+    return jnp.hstack([modes[:, n], *products])
+
+
+class Prediction(NamedTuple):
+    """[event, quantity], in the order of `Predictor.scalars` and `Predictor.flows`."""
+
+    scalars: jax.Array  # ln(yield/entropy), or mean p_T
+    scalar_spread: jax.Array
+    flows: jax.Array
+    flow_spread: jax.Array  # the root of the mean of |V - prediction|^2
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """The fixed structure. `state` holds the weights, and the `scaling` that brings every number to order one."""
+
+    settings: Surrogate
+    quantities: tuple[Quantity, ...]
+
+    def _of_kind(self, kind: str) -> list[Quantity]:
+        return [quantity for quantity in self.quantities if quantity.kind == kind]
+
+    @property
+    def scalars(self) -> list[Quantity]:
+        return self._of_kind("yield") + self._of_kind("mean_pt")
+
+    @property
+    def flows(self) -> list[Quantity]:
+        return sorted(self._of_kind("flow"), key=lambda quantity: quantity.harmonic)
+
+    @property
+    def harmonics(self) -> dict[int, slice]:
+        """Which of the flows have each harmonic."""
+        orders = [quantity.harmonic for quantity in self.flows]
+        return {n: slice(orders.index(n), orders.index(n) + orders.count(n)) for n in dict.fromkeys(orders)}
+
+    @property
+    def trunk(self) -> Trunk:
+        return Trunk(self.settings.blocks, self.settings.growth)
+
+    def heads(self, scaling: dict[str, Any]) -> Heads:
+        sizes = [len(self._of_kind(kind)) for kind in ("yield", "mean_pt")]
+        sizes += [len(scaling[f"whitening_{n}"]) + 2 + cuts.stop - cuts.start for n, cuts in self.harmonics.items()]
+        return Heads(self.settings.width, tuple(sizes), len(self.quantities))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _features(self, state: dict[str, Any], images: jax.Array) -> Any:
+        return self.trunk.apply(state["trunk"], standardise(images, state["scaling"], "image"), training=False)
+
+    def features(self, state: dict[str, Any], images: np.ndarray) -> np.ndarray:
+        """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
+        size = max(25, 100 * 32**2 // images[0].size)
+        chunks = (
+            np.resize(images[start : start + size], (size, *images.shape[1:])) for start in range(0, len(images), size)
+        )
+        return np.concatenate([self._features(state, chunk.astype(np.float32)) for chunk in chunks])[: len(images)]
+
+    def evaluate(self, state: dict[str, Any], *inputs: Any) -> Prediction:
+        """`predict`, compiled, as NumPy arrays."""
+        return jax.device_get(_compiled_predict(self, state, *inputs))
+
+    def predict(
+        self, state: dict[str, Any], features: jax.Array, scales: jax.Array, modes: jax.Array, matter: jax.Array
+    ) -> Prediction:
+        scaling = state["scaling"]
+        known = standardise(known_features(scales, modes), scaling, "known").clip(-6, 6)
+        outputs: Any = self.heads(scaling).apply(
+            state["heads"], features, known, standardise(matter, scaling, "matter")
+        )
+        spread, scatter = jnp.split(jnp.exp(2 * outputs[-1] - 1) + 1e-3, [len(self.scalars)], axis=1)
+        flows, spreads = [], []
+        for (n, cuts), out in zip(self.harmonics.items(), outputs[2:-1], strict=True):
+            basis = flow_basis(modes, n) @ scaling[f"whitening_{n}"]
+            weights, free, log_gain = jnp.split(out, [basis.shape[1], basis.shape[1] + 2], axis=1)
+            shape = (basis * (scaling[f"response_{n}"] + 0.1 * weights)).sum(1) + 0.1 * (free[:, 0] + 1j * free[:, 1])
+            gain = scaling["flow_size"][cuts] * jnp.exp(log_gain)
+            flows.append(gain * shape[:, None])
+            spreads.append(jax.lax.stop_gradient(gain) * scatter[:, cuts])
+        size = scaling["scalar_size"]
+        return Prediction(
+            scaling["scalar_mean"] + size * jnp.hstack(outputs[:2]),
+            size * spread,
+            jnp.hstack(flows),
+            scaling["scatter"] * jnp.hstack(spreads),
+        )
+
+
+_compiled_predict = jax.jit(Predictor.predict, static_argnums=0)
+
+
+def standardise(values: jax.Array, scaling: dict[str, Any], name: str) -> jax.Array:
+    return (values - scaling[f"{name}_mean"]) / scaling[f"{name}_size"]

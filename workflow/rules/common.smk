@@ -1,0 +1,32 @@
+from hicbayes.campaign.plan import FIRST, LAST, Plan
+from hicbayes.config import validate
+from hicbayes.errors import HicbayesError
+
+try:
+    plan = Plan(validate(config, ", ".join(map(str, workflow.configfiles))))
+except HicbayesError as error:
+    raise WorkflowError(str(error)) from None
+campaign = plan.campaign
+ROUNDS = [FIRST, LAST] if plan.two_rounds else [LAST]
+ENVIRONMENT = f"../../envs/{'gpu' if campaign.device == 'gpu' else 'cpu'}.yaml"
+
+
+wildcard_constraints:
+    round="|".join(ROUNDS) if plan.two_rounds else ".{0}",
+    system="|".join(campaign.systems),
+
+
+def log_file(name):
+    return plan.folder / "logs" / f"{name}.log"
+
+
+rule settings:
+    """Record what a stage depends on. Removing the old record makes a return to old settings a change too."""
+    localrule: True
+    output:
+        plan.folder / "settings" / "{stage}" / "{key}.json",
+    params:
+        text=lambda wildcards: plan.settings(wildcards.stage),
+        folder=lambda wildcards: plan.settings_file(wildcards.stage).parent,
+    shell:
+        "rm -f {params.folder:q}/*.json && echo {params.text:q} > {output:q}"

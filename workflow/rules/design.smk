@@ -1,0 +1,29 @@
+rule design:
+    """One block of the Latin hypercube."""
+    localrule: True
+    output:
+        design=directory(plan.design_folder / r"hypercube{block,\d+}x{points,\d+}.zarr"),
+    log:
+        log_file("design/{block}x{points}"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/design.py"
+
+
+# Once drawn, the points have no rule, so that a changed first posterior cannot redraw them.
+if plan.two_rounds and not plan.draws.exists():
+
+    rule second_design:
+        """The second round's points, from the first posterior."""
+        localrule: True
+        input:
+            posterior=list(plan.posteriors(FIRST).values()),
+        output:
+            draws=directory(plan.draws),
+        log:
+            log_file("design/posterior"),
+        conda:
+            ENVIRONMENT
+        script:
+            "../scripts/second_design.py"

@@ -1,0 +1,13 @@
+rule emulator:
+    """Principal components and Gaussian processes of one system."""
+    input:
+        observables=plan.observables("{system}", "{round}"),
+        settings=plan.settings_file("emulator"),
+    output:
+        emulator=directory(plan.emulator("{system}", "{round}")),
+    log:
+        log_file("{round}emulator/{system}"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/emulator.py"
