@@ -1,4 +1,4 @@
-"""Each job reads its stores, calls its stage and writes the result. It imports only that stage: imports cost seconds."""
+"""Each job reads its stores, calls its stage and writes the result. Imports cost seconds, so they are local."""
 
 from pathlib import Path
 

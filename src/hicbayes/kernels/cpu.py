@@ -21,6 +21,7 @@ _FLAGS = shlex.split(
 
 
 def source(kernel: Kernel) -> str:
+    count = len(kernel.fields._fields)
     return f"""
 #include <math.h>
 #ifdef __SSE__
@@ -37,6 +38,14 @@ void {kernel.name}({parameter_list(kernel)}) {{
         const float* __restrict__ table = tables + (long)tile[2] * {table_size(kernel)};
         const long left = tile[1];
         for (long row = tile[0]; row < tile[0] + {TILE_HEIGHT}; row++) {{
+            /* A tile reads some 150 separate runs of memory, too many for the processor to foresee. */
+            for (int field = 0; field < {count}; field++) {{
+                const long ahead = (row * {count} + field) * nx + left + {2 * TILE_WIDTH};
+                __builtin_prefetch(first + ahead - {2 * count} * nx);
+                __builtin_prefetch(first + ahead + {2 * count} * nx);
+                __builtin_prefetch(second + ahead);
+                __builtin_prefetch(out + ahead, 1);
+            }}
             #pragma omp simd
             for (long x = left; x < left + {TILE_WIDTH}; x++) {{
 {cell_source(kernel)}

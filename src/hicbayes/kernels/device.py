@@ -27,7 +27,7 @@ class Device(NamedTuple):
 
 
 # A CPU batch fits the cache, yet is large enough to hide Python's cost per step.
-CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=40_000)
+CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=10_000)
 REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build)
 
 # Three states and two slices take 200 bytes a cell; the grid then grows severalfold, and the surface adds as much.

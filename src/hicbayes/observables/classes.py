@@ -1,6 +1,7 @@
 """Averages over centrality classes, formed as the experiments form them, with jackknife errors."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ def _narrow_bins(series: Series, events: int) -> tuple[np.ndarray, np.ndarray]:
     for index, (low, high) in enumerate(series.classes):
         fitting = min((high - low) / series.cumulant_bin, events * (high - low) / 100 / LEAST_EVENTS_PER_BIN)
         edges = np.linspace(low, high, max(1, int(fitting + 1e-9)) + 1)
-        bins += list(zip(edges[:-1], edges[1:], strict=True))
+        bins += itertools.pairwise(edges)
         owner += [index] * (len(edges) - 1)
     return np.array(bins), np.array(owner)
 

@@ -30,9 +30,8 @@ def _averages(sample: Sample, series: list[Series], kept: np.ndarray) -> np.ndar
 def compare(approximate: Sample, exact: Sample, block: np.ndarray, series: list[Series]) -> Comparison:
     deviations = jackknife(lambda kept: _averages(approximate, series, kept) - _averages(exact, series, kept), block)
     everything = np.ones(len(block), bool)
-    return Comparison(
-        *(_averages(sample, series, everything) for sample in (approximate, exact)), deviations.T @ deviations
-    )
+    first, second = (_averages(sample, series, everything) for sample in (approximate, exact))
+    return Comparison(first, second, deviations.T @ deviations)
 
 
 def sampling_error(sample: Sample, block: np.ndarray, series: list[Series]) -> Error:

@@ -90,7 +90,7 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
 
     outcomes = {}
     for index, matter in enumerate(matters):
-        members = np.flatnonzero(matter_of == index)
+        members = np.flatnonzero(matter_of == index).tolist()
         own = surface
         if len(matters) > 1:
             own = surface.take(device.xp.flatnonzero(device.xp.asarray(matter_of == index)[surface.event]))

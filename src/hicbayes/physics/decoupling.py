@@ -55,10 +55,13 @@ def read_cell(
     def derivative(ahead: State, behind: State, distance: Real) -> State:
         return State(*((a - b) / distance for a, b in zip(ahead, behind, strict=True)))
 
+    def along(x: int, y: int) -> State:  # to fourth order: a flattened gradient would delay the freeze-out
+        near, far = (derivative(midway(n * x, n * y), midway(-n * x, -n * y), 2 * n * interval.dx) for n in (1, 2))
+        return State(*((4 * a - b) / 3 for a, b in zip(near, far, strict=True)))
+
     here = midway(0, 0)
     d_tau = derivative(now(0, 0), before(0, 0), interval.lag)
-    d_x = derivative(midway(1, 0), midway(-1, 0), 2 * interval.dx)
-    d_y = derivative(midway(0, 1), midway(0, -1), 2 * interval.dx)
+    d_x, d_y = along(1, 0), along(0, 1)
     u: Flow = here.flow
     medium = table.interpolate(table_position(here.energy))
     constants = table.nearest(0.0)

@@ -29,7 +29,7 @@ class EquationOfState(NamedTuple):
 
     def _interpolate(self, at: np.ndarray, column: np.ndarray) -> "EquationOfState":
         columns = (np.exp(np.interp(np.log(at), np.log(column), np.log(other))) for other in self[:5])
-        return self._replace(**dict(zip(self._fields, columns, strict=False)))
+        return EquationOfState._make([*columns, *self[5:]])
 
     def at_temperature(self, temperature: np.ndarray) -> "EquationOfState":
         return self._interpolate(temperature, self.temperature)
@@ -75,7 +75,7 @@ def _stack(cold: EquationOfState, hot: EquationOfState) -> EquationOfState:
     """`cold`, and then `hot` from just above where `cold` ends."""
     start = cold.temperature[-1] * (1 + 1e-6)
     upper = hot.at_temperature(np.r_[start, hot.temperature[hot.temperature > start]])
-    return EquationOfState(*map(np.concatenate, zip(cold[:5], upper[:5], strict=True)))  # type: ignore[arg-type]
+    return EquationOfState._make([*map(np.concatenate, zip(cold[:5], upper[:5], strict=True)), *cold[5:]])
 
 
 @functools.cache

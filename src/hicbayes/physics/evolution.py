@@ -13,7 +13,7 @@ from hicbayes.physics.hydro.fluid import THIN, Fluid
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.surface import Surface, SurfaceFinder
 
-STEPS_PER_SLICE = 2
+STEPS_PER_SLICE = 4
 LONGEST_LIFETIME = 100.0  # fm
 
 

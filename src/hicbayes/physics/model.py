@@ -64,7 +64,7 @@ class Model(Settings):
     t_freeze_out: float = Field(0.150, ge=0.05, le=0.165)
     """Temperature in GeV above which the fluid never decouples."""
     t_floor: float = Field(0.040, ge=0.015, le=0.1)
-    """Temperature in GeV below which the fluid is never coupled. In a corner of the prior, nothing else decouples it."""
+    """Temperature in GeV below which the fluid is never coupled. In a corner of the prior nothing else stops it."""
     shear_delta_f: bool = True
     """Whether the hadrons carry the shear stress."""
     bulk_delta_f: Literal["conserving", "equilibrium", "none"] = "conserving"

@@ -67,5 +67,8 @@ def sample_collisions(system: System, attempts: int, rng: np.random.Generator) -
     """The attempts that trigger, of a set spread evenly over the area of impact parameters."""
     b = largest_impact_parameter(system) * np.sqrt((np.arange(attempts) + rng.random(attempts)) / attempts)
     nucleons = sample_nuclei(system.nucleus, 2 * attempts, rng).reshape(attempts, 2, -1, 2)
-    nucleons[..., 0] += b[:, None, None] * np.array([[0.5], [-0.5]])
+    # At a random angle, so that what a square grid adds to v4 does not add up over events.
+    angle = rng.uniform(0, 2 * np.pi, attempts)
+    half_b = (b / 2 * np.array([np.cos(angle), np.sin(angle)])).T[:, None]
+    nucleons += np.stack([half_b, -half_b], axis=1)
     return Collisions(b, nucleons).take(is_triggered(nucleons, system.sigma_nn))

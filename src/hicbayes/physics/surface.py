@@ -69,7 +69,7 @@ class SurfaceFinder:
             )
             radius = lower.radius.take(cell), later.radius.take(cell + shift)
             slices = (index - 1 if axis == 0 else index, index)
-            self._faces.append(_Faces(axis, slices, numbers[row // ny], was[cell], readings, radius))  # type: ignore[arg-type]
+            self._faces.append(_Faces(axis, slices, numbers[row // ny], was[cell], readings, radius))
 
     def surface(self) -> Surface:
         xp, real, dx = self._device.xp, self._device.real, self._model.dx
@@ -84,7 +84,7 @@ class SurfaceFinder:
         upward = gather(faces.lower_is_coupled for faces in self._faces)
 
         def inside_and_outside(pairs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-            lower, upper = (gather(pair[side] for pair in pairs).T for side in (0, 1))
+            lower, upper = (xp.concatenate([pair[side].T for pair in pairs], axis=-1) for side in (0, 1))
             return xp.where(upward, lower, upper), xp.where(upward, upper, lower)
 
         inside, outside = inside_and_outside([faces.readings for faces in self._faces])

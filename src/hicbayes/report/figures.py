@@ -55,7 +55,7 @@ def viscosities(results: Results) -> Plot:
             if source == "prior":
                 axes.fill_between(mev, band.q05, band.q95, color=PRIOR_COLOUR, lw=0, label="Prior")
                 continue
-            text = f"Posterior, {float(source):.0%} theory uncertainty"  # type: ignore[arg-type]
+            text = f"Posterior, {float(source):.0%} theory uncertainty"
             if index == 0:
                 axes.fill_between(mev, band.q05, band.q95, color=colour(0), alpha=0.35, lw=0, label=text)
                 axes.plot(mev, band["median"], color=colour(0), lw=2, label="Its median")
@@ -152,7 +152,7 @@ def marginals(results: Results) -> Plot:
 
 
 def corner(results: Results) -> Plot:
-    """Drawn in one set of axes, where each parameter's prior takes one unit: 120 separate ones take ten times as long."""
+    """In one set of axes, where each prior takes one unit: that draws much faster than 120 separate ones."""
     names, samples = results.free, results.samples[results.main]
     count, figure = len(names), canvas(11, 11)
     axes, bins = figure.subplots(), 20
@@ -180,7 +180,7 @@ def corner(results: Results) -> Plot:
     axes.set_yticks(count - 0.5 - np.arange(1, count), labels[1:], fontsize=9)
     axes.tick_params(length=0)
     axes.set(xlim=(0, count), ylim=(0, count), frame_on=False)
-    caption = f"Regions that hold 50% and 90% of each pair, at {results.main:.0%} theory uncertainty. Each box spans the priors."
+    caption = f"50% and 90% regions of each pair, at {results.main:.0%} theory uncertainty. Each box spans the priors."
     return Plot("corner", caption, figure, samples.reset_index())
 
 

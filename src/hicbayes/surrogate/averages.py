@@ -29,7 +29,7 @@ def _as_sample(predictor: Predictor, guess: Prediction, log_entropy: np.ndarray)
     values = dict(zip(predictor.flows, guess.flows.T, strict=True))
     for quantity, column in zip(predictor.scalars, guess.scalars.T, strict=True):
         values[quantity] = np.exp(column + log_entropy) if quantity.kind == "yield" else column
-    return Sample(values, dict(zip(predictor.flows, guess.flow_spread.T**2, strict=True)))  # type: ignore[arg-type]
+    return Sample(values, dict(zip(predictor.flows, guess.flow_spread.T**2, strict=True)))
 
 
 def predict_events(predictor: Predictor, state: State, events: xr.Dataset, system: str, tau_0: float) -> Sample:

@@ -51,7 +51,7 @@ class Fluid:
         self.events = np.arange(len(initial))
         self.tables, self._table_of = xp.asarray(tables, device.real), xp.asarray(table_of, np.int32)
         self._stage = compiled(device.build, stage_kernel, model.coefficients, model.regulator)
-        self._vacuum = np.array(_EMPTY, device.real)[:, None]
+        self._vacuum: np.ndarray = np.array(_EMPTY, device.real)[:, None]
 
         tile = np.array([TILE_HEIGHT, TILE_WIDTH])
         shapes = np.array([np.shape(state.energy) for state in initial])
@@ -60,12 +60,12 @@ class Fluid:
         # [event, (y, x)]: the cell at which each event's profile starts
         self.corner = BLOCK + (own_tiles * tile - shapes) // 2 + (tiles - own_tiles) // 2 * tile
         ny, nx = tiles * tile + 2 * BLOCK
-        grid = np.tile(self._vacuum, (len(initial), ny, 1, nx))
+        grid = self._empty_grid(np, len(initial), ny, nx)
         for event, (state, (y, x), (height, width)) in enumerate(zip(initial, self.corner, shapes, strict=True)):
             for field, values in enumerate(state):
                 grid[event, y : y + height, field, x : x + width] = values
         self.now = xp.asarray(grid)
-        self.before, self._trial = self.now.copy(), self.now.copy()
+        self.before = self._trial = self.now
         self._active = xp.zeros((len(initial), *tiles), bool)
         self.cover(self.field(self.now, "energy") > THIN)
         # What lies outside would otherwise stand still, and feed its neighbours for ever.
@@ -122,12 +122,16 @@ class Fluid:
         self._active, self._table_of = self._active[rows], self._table_of[rows]
         self._list_tiles()
 
+    def _empty_grid(self, xp: Any, events: int, ny: int, nx: int) -> Array:
+        row = xp.asarray(self._vacuum.repeat(nx, axis=1))
+        return xp.broadcast_to(row, (events, ny, *row.shape)).copy()
+
     def _grow(self, in_y: tuple[int, int], in_x: tuple[int, int]) -> None:
         xp = self.device.xp
         events, ny, _, nx = self.now.shape
 
         def grown(grid: Array) -> Array:
-            larger = xp.tile(xp.asarray(self._vacuum), (events, ny + sum(in_y), 1, nx + sum(in_x)))
+            larger = self._empty_grid(xp, events, ny + sum(in_y), nx + sum(in_x))
             larger[:, in_y[0] : in_y[0] + ny, :, in_x[0] : in_x[0] + nx] = grid
             return larger
 

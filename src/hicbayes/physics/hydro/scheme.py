@@ -13,7 +13,6 @@ from hicbayes.physics.model import Coefficients, Regulator
 
 VACUUM = 1e-7  # GeV/fm^3
 FASTEST = 0.998  # bound on |T^{tau i}|/T^{tau tau}, which holds gamma near 10 where matter meets vacuum
-MINMOD_THETA = 1.8
 SIGNAL_SPEED = 0.6  # a little above the sound speed of the plasma
 
 
@@ -51,11 +50,15 @@ class Step(NamedTuple):
     mix: Real  # 0 in Heun's first stage, 1/2 in the second
 
 
-def half_slope(behind: Real, here: Real, ahead: Real) -> Real:
-    """Half the generalised minmod slope, as the central one clipped to what the one-sided ones allow."""
+def face_values(behind: Real, here: Real, ahead: Real) -> tuple[Real, Real]:
+    """At the cell's lower and upper face: third-order where the field is smooth, with Koren's limiter."""
     left, right = here - behind, ahead - here
     low, high = np.minimum(np.maximum(left, right), 0), np.maximum(np.minimum(left, right), 0)
-    return MINMOD_THETA / 2 * np.minimum(np.maximum((ahead - behind) / (2 * MINMOD_THETA), low), high)
+
+    def limited(near: Real, far: Real) -> Real:
+        return np.minimum(np.maximum((2 * near + far) / 6, low), high)
+
+    return here - limited(left, right), here + limited(right, left)
 
 
 class Faces(NamedTuple):
@@ -79,8 +82,7 @@ def reconstruct(cells: list[State]) -> Faces:
     """From five cells in a row."""
 
     def faces(a: Real, b: Real, c: Real, d: Real, e: Real) -> tuple[Real, ...]:
-        slope = half_slope(b, c, d)
-        return b + half_slope(a, b, c), c - slope, c + slope, d - half_slope(c, d, e)
+        return face_values(a, b, c)[1], *face_values(b, c, d), face_values(c, d, e)[0]
 
     return Faces(*(State(*side) for side in zip(*map(faces, *cells), strict=True)))
 

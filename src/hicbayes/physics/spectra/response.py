@@ -19,7 +19,7 @@ from hicbayes.physics.spectra.multipoles import COMPONENTS, SHAPES, TERMS, coeff
 from hicbayes.physics.spectra.thermal import radial_functions
 from hicbayes.physics.surface import Surface
 
-_ROOT_T_STEP = 0.009  # sqrt(GeV): nodes are 7 MeV apart at 150 MeV
+_ROOT_T_STEP = 0.006  # sqrt(GeV): nodes are 5 MeV apart at 150 MeV
 _FACES_AT_ONCE = {"cpu": 1 << 13, "reference": 1 << 13, "gpu": 1 << 20}  # on a CPU, what fits the cache
 
 

@@ -1,0 +1,57 @@
+"""Events at random corners of the prior, in all systems and at all centralities. Any failure raises an error."""
+
+import numpy as np
+
+from hicbayes.events import Run, join_events, simulate
+from hicbayes.physics.model import Model
+from hicbayes.physics.parameters import VARIABLES, Parameters
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.seeds import Block, stream
+from verification import DEVICE, Result
+
+EVENTS_PER_CORNER = 10
+
+
+def corner_events(corners_per_system, dx, processes=1):
+    """Only the diagnostics and the yields are kept."""
+    rng, parts = np.random.default_rng(int(100 * dx)), []
+    for system in SYSTEMS:
+        points = [
+            Parameters.from_vector([rng.choice(v.prior) for v in VARIABLES.values()]) for _ in range(corners_per_system)
+        ]
+        runs = [
+            Run(Block(system, EVENTS_PER_CORNER, stream(1, system, f"corner {dx}", i), i), p)
+            for i, p in enumerate(points)
+        ]
+        events = simulate(runs, Model(dx=dx), DEVICE.name, processes)
+        finite = np.isfinite(events.spectrum).all(["species", "pt"]) & np.isfinite(events.flow_vector).all(
+            ["species", "harmonic", "pt"]
+        )
+        events = events.assign(finite=finite, least_yield=events.spectrum.integrate("pt").min("species"))
+        parts.append(events.drop_dims(["species", "nucleon"]))
+    return join_events(parts)
+
+
+def summarise(events, dx):
+    label, coupled = (
+        f"{events.sizes['event']} events at corners, dx = {dx} fm",
+        events.isel(event=events.status != "never_coupled"),
+    )
+    gain = coupled.final_entropy / (coupled.initial_entropy * (1 - coupled.decoupled_fraction))
+    return [
+        Result(f"{label}: spectra that are not finite", int((~events.finite).sum()), 0, percent=False),
+        Result(f"{label}: events with a negative yield of some species", float((events.least_yield < 0).mean())),
+        *(
+            Result(f"{label}: status {name}", float((events.status == name).mean()))
+            for name in ("never_coupled", "reached_floor")
+        ),
+        Result(f"{label}: longest lifetime in fm", float(events.lifetime.max()), percent=False),
+        Result(f"{label}: least final over initial entropy", float(gain.min()), percent=False),
+        Result(f"{label}: regulated part of the fluid, mean", float(coupled.regulated_fraction.mean())),
+        Result(f"{label}: regulated part of the fluid, largest", float(coupled.regulated_fraction.max())),
+    ]
+
+
+def whole_prior(processes):
+    sizes = {0.28: 240, 0.14: 10}
+    return [result for dx, corners in sizes.items() for result in summarise(corner_events(corners, dx, processes), dx)]
