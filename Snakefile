@@ -18,6 +18,7 @@ include: "workflow/rules/observables.smk"
 include: "workflow/rules/emulator.smk"
 include: "workflow/rules/posterior.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/validate.smk"
 
 
 rule all:

@@ -18,15 +18,11 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _sizes(largest: int) -> Any:
-    return Annotated[tuple[Annotated[int, Field(ge=1, le=largest)], ...], BeforeValidator(_listed), Field(min_length=1)]
-
-
-PointCounts, EventCounts = _sizes(20_000), _sizes(1000)
+type OneOrMore[Item] = Annotated[tuple[Item, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Design(Settings):
-    points: PointCounts = (480,)  # type: ignore[valid-type]
+    points: OneOrMore[Annotated[int, Field(ge=1, le=20_000)]] = (480,)
     """Points of the Latin hypercube. To add more, append a block: [480, 100]."""
     posterior_points: int = Field(0, ge=0, le=20_000)
     """Points of a second round, drawn from the first posterior. 0 means one round."""
@@ -35,7 +31,7 @@ class Design(Settings):
 
 
 class Events(Settings):
-    per_point: EventCounts = (8,)  # type: ignore[valid-type]
+    per_point: OneOrMore[Annotated[int, Field(ge=1, le=1000)]] = (8,)
     """Full events for each design point and system. To add more, append a block: [8, 4]."""
     per_job: int = Field(480, ge=1, le=1_000_000)
     """About how many events one job runs. Results do not depend on it."""
@@ -83,23 +79,30 @@ class Observables(Settings):
 
 
 class Emulator(Settings):
-    variance: float = Field(0.99, ge=0.5, lt=1)
+    variance: float = Field(0.999, ge=0.5, lt=1)
     """The part of the variance that the principal components keep."""
     iterations: int = Field(60, ge=1, le=5000)
     """Steps that tune the kernels."""
 
 
 class Posterior(Settings):
-    sigma_th: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], BeforeValidator(_listed)] = Field(
-        (0.2, 0.1, 0.3), min_length=1
-    )
+    sigma_th: OneOrMore[Annotated[float, Field(ge=0, le=1)]] = (0.2, 0.1, 0.3)
     """Theory uncertainties, as fractions of the measured values. The first is the main result."""
     chains: int = Field(4, ge=2, le=256)
     """Chains of NUTS."""
     warmup: int = Field(400, ge=50, le=100_000)
     """Adaptation steps of each chain."""
     draws: int = Field(1000, ge=20, le=1_000_000)
-    """Draws of each chain. They are doubled, up to three times, until the chains have converged."""
+    """Draws of each chain. As many again are added, up to seven times, until the chains have converged."""
+
+
+class Validation(Settings):
+    posterior_truths: int = Field(20, ge=1, le=1000)
+    """Closure tests at points of the posterior, with the experimental errors alone."""
+    prior_truths: int = Field(100, ge=1, le=10_000)
+    """Closure tests at points of the prior, with noise and a theory uncertainty of 10%."""
+    events: int = Field(1000, ge=40, le=200_000)
+    """Full events of each system at the posterior median."""
 
 
 class Campaign(Settings):
@@ -109,7 +112,7 @@ class Campaign(Settings):
     """Sets every random number."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     """`auto` uses a GPU where one works. `gpu` stops if none does."""
-    systems: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(("PbPb5020",), min_length=1)
+    systems: OneOrMore[str] = ("PbPb5020",)
     """The collision systems to fit."""
     parameters: Parameters = Parameters()
     """The point of `simulate`, `evolve` and `predict`, and of a campaign's checks."""
@@ -122,6 +125,7 @@ class Campaign(Settings):
     observables: Observables = Observables()
     emulator: Emulator = Emulator()
     posterior: Posterior = Posterior()
+    validation: Validation = Validation()
 
     @field_validator("systems")
     @classmethod

@@ -8,7 +8,6 @@ except HicbayesError as error:
     raise WorkflowError(str(error)) from None
 campaign = plan.campaign
 ROUNDS = [FIRST, LAST] if plan.two_rounds else [LAST]
-ENVIRONMENT = f"../../envs/{'gpu' if campaign.device == 'gpu' else 'cpu'}.yaml"
 
 
 wildcard_constraints:

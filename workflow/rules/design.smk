@@ -5,8 +5,6 @@ rule design:
         design=directory(plan.design_folder / r"hypercube{block,\d+}x{points,\d+}.zarr"),
     log:
         log_file("design/{block}x{points}"),
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/design.py"
 
@@ -23,7 +21,5 @@ if plan.two_rounds and not plan.draws.exists():
             draws=directory(plan.draws),
         log:
             log_file("design/posterior"),
-        conda:
-            ENVIRONMENT
         script:
             "../scripts/second_design.py"

@@ -7,7 +7,5 @@ rule emulator:
         emulator=directory(plan.emulator("{system}", "{round}")),
     log:
         log_file("{round}emulator/{system}"),
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/emulator.py"

@@ -3,7 +3,7 @@ EVENT_SETS = plan.event_sets()
 
 def design_of(wildcards):
     design = EVENT_SETS[wildcards.set].design
-    if design is None or design == plan.draws:
+    if design in (None, plan.draws, plan.truths):
         return design or []
     return ancient(design)  # a hypercube drawn again is the same one
 
@@ -16,7 +16,5 @@ rule events:
         events=directory(plan.events_folder / "{system}" / "{set}" / r"{first,\d+}-{end,\d+}.zarr"),
     log:
         log_file("events/{system}/{set}/{first}-{end}"),
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/events.py"

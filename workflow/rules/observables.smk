@@ -14,7 +14,5 @@ rule observables:
         observables=directory(plan.observables("{system}", "{round}")),
     log:
         log_file("{round}observables/{system}"),
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/observables.py"

@@ -14,7 +14,5 @@ for round_ in ROUNDS:
             round=round_,
         log:
             log_file(f"{round_}posterior"),
-        conda:
-            ENVIRONMENT
         script:
             "../scripts/posterior.py"

@@ -12,7 +12,5 @@ rule report:
         figures=directory(plan.folder / "figures"),
     log:
         log_file("report"),
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/report.py"

@@ -11,7 +11,5 @@ rule surrogate:
     log:
         log_file("{round}surrogate"),
     priority: 1
-    conda:
-        ENVIRONMENT
     script:
         "../scripts/surrogate.py"

@@ -6,9 +6,17 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.campaign.plan import FIRST, LAST, Plan
-from hicbayes.design import as_design, latin_hypercube, posterior_draws
+from hicbayes.design import as_design, latin_hypercube, posterior_draws, prior_box
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements, series_of
+from hicbayes.observables.errors import (
+    Error,
+    compare,
+    errors_dataset,
+    resolution_error,
+    sampling_error,
+    surrogate_error,
+)
 from hicbayes.physics.parameters import Parameters
 from hicbayes.progress import log
 from hicbayes.seeds import Block, blocks, stream
@@ -44,36 +52,31 @@ def events(plan: Plan, system: str, name: str, runs: range, output: Path, device
     from hicbayes.events import Run, simulate
 
     campaign, chosen = plan.campaign, plan.event_sets()[name]
-    vectors = (
-        _pool(plan)
-        if chosen.design == plan.draws
-        else read(schemas.DESIGN, chosen.design).design.values
-        if chosen.design
-        else None
-    )
-    if chosen.purpose == "training":
-        size = chosen.events // chosen.runs
-        block = {i: Block(system, size, stream(campaign.seed, system, "training", *chosen.labels, i), i) for i in runs}
-        todo = [Run(block[i], Parameters.from_vector(vectors[i])) for i in runs]  # type: ignore[index]
-    else:
-        points = (
-            [campaign.parameters]
-            if vectors is None
-            else map(Parameters.from_vector, vectors[::-1][: campaign.events.check_points])
-        )
-        label, count = (
-            ("check", campaign.events.check) if chosen.purpose == "check" else ("paired", campaign.events.paired)
-        )
-        every = [
-            Run(block, point)
-            for i, point in enumerate(points)
-            for block in blocks(system, count, campaign.seed, label, i)
-        ]
-        todo = every[runs.start : runs.stop]
-    model = (
-        campaign.model.model_copy(update={"dx": campaign.model.dx / 2}) if chosen.purpose == "fine" else campaign.model
-    )
-    write(simulate(todo, model, device), schemas.EVENTS, output, campaign.model_copy(update={"model": model}))
+    vectors = None if chosen.design is None else read(schemas.DESIGN, chosen.design).design.values
+    if chosen.design == plan.draws:
+        vectors = _pool(plan)
+
+    def run(number: int) -> Run:
+        point, part = divmod(number, chosen.blocks_per_point)
+        if chosen.purpose == "training":
+            row, block = (
+                point,
+                Block(system, chosen.per_point, stream(campaign.seed, system, *chosen.labels, point), point),
+            )
+        else:
+            row, block = -1 - point, blocks(system, chosen.per_point, campaign.seed, *chosen.labels, point)[part]
+        return Run(block, campaign.parameters if vectors is None else Parameters.from_vector(vectors[row]))
+
+    if chosen.purpose == "fine":
+        model = campaign.model.model_copy(update={"dx": campaign.model.dx / 2})
+        campaign = campaign.model_copy(update={"model": model})
+    write(simulate([run(number) for number in runs], campaign.model, device), schemas.EVENTS, output, campaign)
+
+
+def full_events(plan: Plan, system: str, purpose: str) -> xr.Dataset:
+    from hicbayes.events import join_events
+
+    return join_events(read(schemas.EVENTS, path) for path in plan.event_stores(system, purpose))
 
 
 def surrogate(plan: Plan, round_: str) -> None:
@@ -104,41 +107,43 @@ def _emulator_points(plan: Plan, round_: str) -> xr.Dataset:
     return as_design(points).assign(held_out=("point", np.arange(len(points)) >= len(training)))
 
 
-def observables(plan: Plan, system: str, round_: str) -> None:
-    from hicbayes.design import prior_box
-    from hicbayes.events import join_events
-    from hicbayes.observables import errors
-    from hicbayes.observables.cuts import sample_of
-    from hicbayes.surrogate.averages import Ensemble, averages, predict_events
+def surrogate_averages(
+    plan: Plan, system: str, round_: str, points: xr.Dataset, label: str
+) -> tuple[xr.Dataset, Error]:
+    """Class averages at these points, on the collisions that `label` names, and their sampling error."""
+    from hicbayes.surrogate.averages import Ensemble, averages
     from hicbayes.surrogate.training import from_dataset
 
-    def full_events(purpose: str) -> xr.Dataset:
-        return join_events(read(schemas.EVENTS, path) for path in plan.event_stores(system, purpose))
-
-    campaign, series, tau_0 = plan.campaign, series_of(system), plan.campaign.model.tau_0
+    campaign, series = plan.campaign, series_of(system)
     network = from_dataset(read(schemas.SURROGATE, plan.surrogate(round_)))
-    ensemble = Ensemble(
-        *network, blocks(system, campaign.observables.events, campaign.seed, "averages"), campaign.priors, tau_0
-    )
+    collisions = blocks(system, campaign.observables.events, campaign.seed, label)
+    ensemble = Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0)
     reference = Parameters.from_vector(np.clip(campaign.parameters.vector(), *prior_box(campaign.priors)))
-    found, checks = {"sampling": errors.sampling_error(ensemble.sample(reference), ensemble.block, series)}, []
+    return averages(ensemble, points, series), sampling_error(ensemble.sample(reference), ensemble.block, series)
+
+
+def observables(plan: Plan, system: str, round_: str) -> None:
+    from hicbayes.observables.cuts import sample_of
+    from hicbayes.surrogate.averages import predict_events
+    from hicbayes.surrogate.training import from_dataset
+
+    campaign, series = plan.campaign, series_of(system)
+    result, sampling = surrogate_averages(plan, system, round_, _emulator_points(plan, round_), "averages")
+    errors, checks = {"sampling": sampling}, []
     if campaign.events.paired:
-        coarse, fine = full_events("coarse"), full_events("fine")
-        pair = errors.compare(sample_of(coarse, series), sample_of(fine, series), coarse.block.values, series)
-        found["resolution"] = errors.resolution_error(pair)
+        coarse, fine = (full_events(plan, system, purpose) for purpose in ("coarse", "fine"))
+        pair = compare(sample_of(coarse, series), sample_of(fine, series), coarse.block.values, series)
+        errors["resolution"] = resolution_error(pair)
     if round_ == LAST:
-        unseen, count = full_events("check"), campaign.events.check
+        network = from_dataset(read(schemas.SURROGATE, plan.surrogate()))
+        unseen, count = full_events(plan, system, "check"), campaign.events.check
         for part in (
             unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)
         ):
-            checks.append(
-                errors.compare(
-                    predict_events(*network, part, system, tau_0), sample_of(part, series), part.block.values, series
-                )
-            )
-        found["surrogate"] = errors.surrogate_error(checks)
-    result = averages(ensemble, _emulator_points(plan, round_), series).merge(errors.errors_dataset(found, checks))
-    write(result, schemas.OBSERVABLES, plan.observables(system, round_), campaign)
+            guess = predict_events(*network, part, system, campaign.model.tau_0)
+            checks.append(compare(guess, sample_of(part, series), part.block.values, series))
+        errors["surrogate"] = surrogate_error(checks)
+    write(result.merge(errors_dataset(errors, checks)), schemas.OBSERVABLES, plan.observables(system, round_), campaign)
 
 
 def emulator(plan: Plan, system: str, round_: str) -> None:
@@ -164,10 +169,10 @@ def emulated_systems(plan: Plan, round_: str = LAST) -> dict[str, tuple[xr.Datas
 
 def posterior(plan: Plan, round_: str) -> None:
     from hicbayes.inference.likelihood import joint_processes, joint_target, system_target
-    from hicbayes.inference.posterior import sample
+    from hicbayes.inference.posterior import on_device, sample
 
     campaign, systems = plan.campaign, emulated_systems(plan, round_)
-    model = joint_processes([emulator for emulator, _ in systems.values()])
+    model = on_device(joint_processes([emulator for emulator, _ in systems.values()]))
     for sigma_th, path in plan.posteriors(round_).items():
         log.info(f"theory uncertainty {sigma_th:.0%}")
         target = joint_target(

@@ -1,5 +1,6 @@
 """The files of a campaign, and what each depends on. Light enough for a dry run."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,16 +11,21 @@ from hicbayes.config import Campaign
 from hicbayes.seeds import blocks
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
+CLOSURES_PER_JOB = 20
 
 
 class EventSet(NamedTuple):
-    """A numbered list of runs, which jobs take in ranges."""
+    """Events at one or more parameter points, as a numbered list of stratified blocks that jobs take in ranges."""
 
-    purpose: str  # training, check, coarse or fine
-    runs: int
-    events: int  # in all
-    design: Path | None  # where its parameter points are; None for the config's `parameters`
-    labels: tuple[int, ...] = ()  # of its random numbers
+    purpose: str  # training, check, coarse, fine or median
+    design: Path | None  # where its points are; None for the config's `parameters`
+    points: int
+    per_point: int
+    labels: tuple[str | int, ...]  # of its random numbers
+
+    @property
+    def blocks_per_point(self) -> int:
+        return 1 if self.purpose == "training" else len(blocks("", self.per_point, 0))
 
 
 class Plan:
@@ -29,6 +35,7 @@ class Plan:
         self._design_key = digest(json.dumps([campaign.seed, campaign.priors]), source_digest("design.py"))[:8]
         self.design_folder = self.folder / "design" / self._design_key
         self.draws = self.design_folder / f"posterior{campaign.design.redraw}.zarr"
+        self.truths = self.folder / "validate" / "design.zarr"
         # Snakemake deletes outputs before a rerun. With the physics in the path, changed physics writes beside the old.
         model = campaign.model
         hadrons = [path.read_bytes() for path in sorted(model.hadrons.glob("*.csv"))] if model.hadrons else []
@@ -44,26 +51,20 @@ class Plan:
         ]
         if self.two_rounds:
             sources.append((self.draws, design.posterior_points, 1000 + design.redraw))
-        sets = {
-            f"{path.stem}-{self._design_key}-events{j}x{size}": EventSet(
-                "training", count, count * size, path, (label, j)
-            )
-            for path, count, label in sources
-            for j, size in enumerate(events.per_point)
-        }
+        sets = {}
+        for (path, count, label), (j, size) in itertools.product(sources, enumerate(events.per_point)):
+            name = f"{path.stem}-{self._design_key}-events{j}x{size}"
+            sets[name] = EventSet("training", path, count, size, ("training", label, j))
         point = digest(self.campaign.parameters.model_dump_json())[:8]
-
-        def sample(purpose: str, count: int, points: int = 1, path: Path | None = None) -> None:
-            where = f"{path.stem}-{self._design_key}" if path else point
-            sets[f"{purpose}{count}-{where}"] = EventSet(
-                purpose, points * len(blocks("", count, 0)), points * count, path
-            )
-
-        sample("check", events.check, *((events.check_points, self.draws) if self.two_rounds else ()))  # type: ignore[arg-type]
-        if events.paired:
-            sample("coarse", events.paired)
-            sample("fine", events.paired)
-        return sets
+        if self.two_rounds:
+            check = EventSet("check", self.draws, events.check_points, events.check, ("check",))
+            sets[f"check{events.check}-{self.draws.stem}-{self._design_key}"] = check
+        else:
+            sets[f"check{events.check}-{point}"] = EventSet("check", None, 1, events.check, ("check",))
+        for purpose in ("coarse", "fine") if events.paired else ():
+            sets[f"{purpose}{events.paired}-{point}"] = EventSet(purpose, None, 1, events.paired, ("paired",))
+        count = self.campaign.validation.events
+        return sets | {f"median{count}": EventSet("median", self.truths, 1, count, ("median",))}
 
     def event_stores(self, system: str, purpose: str, round_: str = LAST) -> list[Path]:
         return [
@@ -75,16 +76,14 @@ class Plan:
 
     def _ranges(self, folder: Path, events: EventSet) -> Iterator[tuple[int, int]]:
         """Finished ranges are kept, however the work was split then. What is left is cut into jobs."""
-        cost = events.events / events.runs * (8 if events.purpose == "fine" else 1)
-        size = max(1, round(self.campaign.events.per_job / cost))
-        finished = dict(sorted(tuple(map(int, path.stem.split("-"))) for path in folder.glob("[0-9]*-*[0-9].zarr")))  # type: ignore[arg-type,misc,var-annotated]
-        finished = {first: end for first, end in finished.items() if end <= events.runs}
+        cost = events.per_point / events.blocks_per_point * (8 if events.purpose == "fine" else 1)
+        size, total = max(1, round(self.campaign.events.per_job / cost)), events.points * events.blocks_per_point
+        found = sorted([int(word) for word in path.stem.split("-")] for path in folder.glob("[0-9]*-*[0-9].zarr"))
+        finished = {first: end for first, end in found if end <= total}
         first = 0
-        while first < events.runs:
-            # Jobs end at multiples of the size, so that the plan is the same while they finish in any order.
-            end = finished.get(first) or min(
-                events.runs, (first // size + 1) * size, *(n for n in finished if n > first)
-            )
+        while first < total:
+            # Jobs end at multiples of the size, so that the plan stays the same while they finish in any order.
+            end = finished.get(first) or min(total, (first // size + 1) * size, *(n for n in finished if n > first))
             yield first, end
             first = end
 
@@ -103,6 +102,18 @@ class Plan:
         chosen = [max(values)] if round_ == FIRST else values
         return {value: self.folder / f"{round_}posterior" / f"baseline-{value:g}.zarr" for value in chosen}
 
+    def truth_observables(self, system: str) -> Path:
+        return self.folder / "validate" / "observables" / f"{system}.zarr"
+
+    def closure(self, first: int | str, end: int | str) -> Path:
+        return self.folder / "validate" / "closure" / f"{first}-{end}.zarr"
+
+    def closures(self) -> list[Path]:
+        count = self.campaign.validation.posterior_truths + self.campaign.validation.prior_truths
+        return [
+            self.closure(first, min(first + CLOSURES_PER_JOB, count)) for first in range(0, count, CLOSURES_PER_JOB)
+        ]
+
     def settings(self, stage: str) -> str:
         """All that a stage's result depends on, beside its input files."""
         averaging = ("observables", "data/experiment/series.csv", "experiment")
@@ -111,17 +122,15 @@ class Plan:
             "observables": ({"seed", "priors", "parameters", "observables"}, ("design.py",)),
             "emulator": ({"priors", "emulator"}, ("emulator",)),
             "posterior": ({"seed", "systems", "posterior"}, ("inference", "data/experiment")),
+            "validate": ({"seed", "validation"}, ("inference", "campaign/validation.py")),
             "report": ({"name"}, ("report", "campaign/reporting.py")),
         }[stage]
         values = self.campaign.model_dump(mode="json", include=keys) | {
             "code": source_digest("campaign/jobs.py", *code)
         }
-        if stage in ("surrogate", "observables"):
-            sets = {
-                name: events.runs
-                for name, events in self.event_sets().items()
-                if (events.purpose == "training") == (stage == "surrogate")
-            }
+        purposes = {"surrogate": ["training"], "observables": ["check", "coarse", "fine"]}.get(stage)
+        if purposes:
+            sets = {name: events.points for name, events in self.event_sets().items() if events.purpose in purposes}
             values["events"] = {self.events_folder.name: sets}
         return json.dumps(values, sort_keys=True)
 

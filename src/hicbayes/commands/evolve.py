@@ -9,15 +9,13 @@ import xarray as xr
 from hicbayes.commands import settings_of
 from hicbayes.errors import HicbayesError
 from hicbayes.events import outcomes_dataset
+from hicbayes.fields import fields_dataset
 from hicbayes.kernels.device import select_device
 from hicbayes.observables.catalogue import CHARGED, Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.collision import Event, Matter, run_batch
-from hicbayes.physics.ekrt import cell_centres
 from hicbayes.physics.evolution import LONGEST_LIFETIME
 from hicbayes.physics.hydro.medium import LARGEST_ENERGY_DENSITY
-from hicbayes.physics.hydro.scheme import State
-from hicbayes.physics.hydro.tensors import boost
 from hicbayes.profiles import read_profile
 from hicbayes.progress import log
 from hicbayes.store import schemas
@@ -26,26 +24,6 @@ from hicbayes.tables import load_hadrons
 
 MOST_SNAPSHOT_CELLS = 50_000_000
 FLOW_CUT = Cut(0.2, 3, 0.8)
-
-
-def fields_dataset(snapshots: list[State], times: list[float], matter: Matter) -> xr.Dataset:
-    state = State(*np.swapaxes(snapshots, 0, 1))
-    shear = boost(state.flow, 0, 0, state.energy * state.shear)
-    fields = {
-        "energy_density": state.energy,
-        "temperature": matter.eos.at_energy_density(state.energy).temperature,
-        "u_x": state.u_x,
-        "u_y": state.u_y,
-        "pi_xx": shear.xx,
-        "pi_xy": shear.xy,
-        "pi_yy": shear.yy,
-        "tau2_pi_etaeta": state.energy * state.shear.zz,
-        "bulk_pressure": state.energy * state.bulk,
-    }
-    y, x = (cell_centres(cells, matter.model.dx) for cells in state.energy.shape[1:])
-    return xr.Dataset(
-        {name: (("tau", "y", "x"), values) for name, values in fields.items()}, {"tau": times, "y": y, "x": x}
-    )
 
 
 def hadrons_table(event: xr.Dataset) -> pd.DataFrame:

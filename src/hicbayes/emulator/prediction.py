@@ -17,15 +17,16 @@ class Processes(NamedTuple):
     slope: Any
     intercept: Any
     precision: Any  # 1/lengthscale^2
-    amplitude: Any
-    noise: Any
+    offset: Any  # the logarithm of the covariance between the origin and the inputs
+    prior_variance: Any
     weights: Any  # C^-1 (z - trend)
     whitening: Any  # the inverse of the Cholesky factor of C
 
     def covariance(self, x: Any, xp: Any = np) -> Any:
         """Eq. 21 between x[..., variable] and the inputs, as [..., component, point]."""
-        distance = (x[..., None, :] - self.inputs) ** 2
-        return self.amplitude[:, None] * xp.exp(-0.5 * self.precision @ distance.swapaxes(-1, -2))
+        # With the square multiplied out, all components and samples share one matrix product.
+        scaled = x[..., None, :] * self.precision
+        return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x[..., None, :]).sum(-1, keepdims=True) / 2)
 
     def mean(self, x: Any, xp: Any = np) -> Any:
         return x @ self.slope.T + self.intercept + (self.covariance(x, xp) * self.weights).sum(-1)
@@ -33,7 +34,7 @@ class Processes(NamedTuple):
     def variance(self, x: Any, xp: Any = np) -> Any:
         """For x[sample, variable]."""
         explained = self.whitening @ xp.moveaxis(self.covariance(x, xp), 0, -1)
-        return self.amplitude + self.noise - (explained**2).sum(1).T
+        return self.prior_variance - (explained**2).sum(1).T
 
 
 def processes(emulator: xr.Dataset) -> Processes:
@@ -49,7 +50,8 @@ def processes(emulator: xr.Dataset) -> Processes:
         inverse, _ = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)
         whitening.append(inverse)
         weights.append(inverse.T @ (inverse @ (z - x @ slope[k] - intercept[k])))
-    return Processes(x, slope, intercept, precision, amplitude, noise, np.array(weights), np.array(whitening))
+    offset = np.log(amplitude)[:, None] - precision @ x.T**2 / 2
+    return Processes(x, slope, intercept, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
 
 
 def priors_of(emulator: xr.Dataset) -> Priors:

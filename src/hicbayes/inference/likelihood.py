@@ -26,17 +26,24 @@ def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:
     return Processes(parts[0].inputs, *(np.concatenate(column) for column in list(zip(*parts, strict=True))[1:]))
 
 
-def system_target(emulator: xr.Dataset, observables: xr.Dataset, data: xr.Dataset, sigma_th: float) -> Target:
-    """Experimental and theory errors are independent from point to point. The model's numerical errors are not."""
-    fitted = data.fitted.values
+def data_variance(data: xr.Dataset, sigma_th: float) -> np.ndarray:
+    """In the model space. Experimental and theory errors are independent from point to point."""
+    value = data.value.values
+    return (data.error.values**2 + (sigma_th * value) ** 2) / np.where(is_logarithmic(data), value, 1) ** 2
+
+
+def project(emulator: xr.Dataset, fitted: np.ndarray, y: np.ndarray, covariance: np.ndarray) -> Target:
+    """Eq. 17, for values in the model space and their covariance."""
     emulator = emulator.isel(component=emulator.in_likelihood.values, datum=fitted)
-    value, error, logarithmic = data.value.values[fitted], data.error.values[fitted], is_logarithmic(emulator)
-    variance = (error**2 + (sigma_th * value) ** 2) / np.where(logarithmic, value, 1) ** 2
-    covariance = np.diag(variance) + observables.covariance.values.sum(axis=0)[np.ix_(fitted, fitted)]
-    # To take a bias from the model is to add it to the data.
-    y = to_model_space(value, logarithmic) + observables.bias.values.sum(axis=0)[fitted]
-    to_components = (emulator.axes / emulator.spread / emulator.scale).values
-    return Target(to_components @ (y - emulator.centre.values), to_components @ covariance @ to_components.T)
+    matrix = (emulator.axes / emulator.spread / emulator.scale).values
+    return Target(matrix @ (y[fitted] - emulator.centre.values), matrix @ covariance[np.ix_(fitted, fitted)] @ matrix.T)
+
+
+def system_target(emulator: xr.Dataset, observables: xr.Dataset, data: xr.Dataset, sigma_th: float) -> Target:
+    """With the model's numerical errors in full. To take their bias from the model is to add it to the data."""
+    y = to_model_space(data.value.values, is_logarithmic(data)) + observables.bias.values.sum(axis=0)
+    covariance = np.diag(data_variance(data, sigma_th)) + observables.covariance.values.sum(axis=0)
+    return project(emulator, data.fitted.values, y, covariance)
 
 
 def joint_target(parts: Sequence[Target]) -> Target:

@@ -1,7 +1,7 @@
 """The posterior stage: runs chains until they have converged, and returns nothing otherwise."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +13,19 @@ from hicbayes.config import Posterior
 from hicbayes.design import Priors, prior_box
 from hicbayes.errors import HicbayesError
 from hicbayes.inference.likelihood import Target
-from hicbayes.inference.sampler import Draws, Problem, draw, warm_up
+from hicbayes.inference.sampler import Draws, Problem, draw, resample, warm_up
 from hicbayes.physics.parameters import RATIOS, VARIABLES
 from hicbayes.progress import log
 
-LARGEST_R_HAT, LEAST_ESS = 1.01, 400
 MOST_ROUNDS = 8  # of posterior.draws each
+
+
+class Convergence(NamedTuple):
+    r_hat: float  # at most
+    ess: float  # at least
+
+
+FOR_A_RESULT = Convergence(1.01, 400)
 
 
 def _parameters(unit: np.ndarray, priors: Priors) -> dict[str, np.ndarray]:
@@ -39,35 +46,52 @@ def diagnose(samples: dict[str, np.ndarray], varying: Sequence[str]) -> xr.Datas
     return xr.Dataset({"ess": ("parameter", ess), "r_hat": ("parameter", r_hat)}, coords={"parameter": list(samples)})
 
 
-def sample(model: Any, target: Target, priors: Priors, settings: Posterior, seed: Sequence[int]) -> xr.DataTree:
+def _group(columns: dict[str, np.ndarray]) -> xr.Dataset:
+    dataset = xr.Dataset({name: (("chain", "draw"), values) for name, values in columns.items()})
+    return dataset.assign_coords({dim: np.arange(size) for dim, size in dataset.sizes.items()})
+
+
+def on_device(model: Any) -> Any:
+    """Lets several calls of `sample` share one copy of a large model."""
+    with jax.enable_x64():
+        return jax.tree.map(jnp.asarray, model)
+
+
+def sample(
+    model: Any,
+    target: Target,
+    priors: Priors,
+    settings: Posterior,
+    seed: Sequence[int],
+    needed: Convergence = FOR_A_RESULT,
+) -> xr.DataTree:
     """In ArviZ's layout, with the diagnostics at the root."""
     low, high = prior_box(priors)
     free = [name for name, (a, b) in priors.items() if a < b]
     varying = free + [name for name, ratio in RATIOS.items() if {ratio, "eta_over_s_min"} & set(free)]
+    problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
     with jax.enable_x64():
-        problem = jax.tree.map(jnp.asarray, Problem(model, target, np.eye(len(low))[high > low]))
-        first, *keys = jax.random.split(jax.random.key(np.random.default_rng(seed).integers(2**31)), MOST_ROUNDS + 1)
-        log.info(f"warming up {settings.chains} chains")
+        first, *keys = jax.random.split(jax.random.key(rng.integers(2**31)), MOST_ROUNDS + 1)
         chains, parts = warm_up(problem, settings.chains, settings.warmup, first), []
         for key in keys:
             chains, part = draw(problem, chains, key, settings.draws)
             parts.append(jax.device_get(part))
-            draws = Draws(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True)))
+            draws, efficiency = resample(
+                Draws(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True))), rng
+            )
             samples = _parameters(draws.point, priors)
             diagnostics = diagnose(samples, varying)
             judged = diagnostics.sel(parameter=varying)
-            r_hat, ess = judged.r_hat.values.max(), judged.ess.values.min()
+            r_hat, ess = judged.r_hat.values.max(), min(judged.ess.values.min(), efficiency * draws.lp.size)
             state = f"{draws.lp.shape[1]} draws a chain: R-hat up to {r_hat:.4f}, effective sample size from {ess:.0f}"
-            log.info(state)
-            if r_hat < LARGEST_R_HAT and ess > LEAST_ESS:
-                dims = ("chain", "draw")
-                coords = {dim: np.arange(size) for dim, size in zip(dims, draws.lp.shape, strict=True)}
-                groups = {"posterior": samples, "sample_stats": dict(zip(Draws._fields[1:], draws[1:], strict=True))}
-                datasets = {
-                    name: xr.Dataset({k: (dims, v) for k, v in group.items()}, coords) for name, group in groups.items()
-                }
-                return xr.DataTree.from_dict({"/": diagnostics.assign(components=len(target.z)), **datasets})
+            log.info(f"{state}, efficiency of the weights {efficiency:.2f}")
+            if r_hat < needed.r_hat and ess > needed.ess:
+                root = diagnostics.assign(components=len(target.z), efficiency=efficiency)
+                statistics = dict(zip(Draws._fields[2:], draws[2:], strict=True))
+                return xr.DataTree.from_dict(
+                    {"/": root, "posterior": _group(samples), "sample_stats": _group(statistics)}
+                )
     raise HicbayesError(
-        f"the chains have not converged after {state}, where below {LARGEST_R_HAT} and above {LEAST_ESS} are needed. "
+        f"the chains have not converged after {state}, where below {needed.r_hat} and above {needed.ess} are needed. "
         "No posterior was written. Raise posterior.warmup and posterior.draws"
     )

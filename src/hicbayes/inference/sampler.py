@@ -1,7 +1,7 @@
 """NUTS on the unit cube, for a Gaussian likelihood whose variance depends on the point.
 
-That variance costs far more than the mean. NUTS therefore moves on a density in which it is held at a typical value,
-and a Metropolis step after each move corrects to the exact density.
+That variance costs far more than the mean, unless it is found for many points at once. NUTS therefore moves on a
+density in which it is held at a typical value, and the draws are then resampled with the weights of the exact density.
 """
 
 import functools
@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 import blackjax
 import jax
 import jax.numpy as jnp
+import numpy as np
 from blackjax.adaptation.base import get_filter_adapt_info_fn
 
 from hicbayes.inference.likelihood import Target, gaussian_terms
+
+_POINTS_AT_ONCE = 100
+_LOGISTIC_PRECISION = 3 / np.pi**2  # of the prior, in the unbounded space
 
 
 class Problem(NamedTuple):
@@ -23,11 +27,8 @@ class Problem(NamedTuple):
     def point(self, unbounded: Any) -> Any:
         return jax.nn.sigmoid(unbounded) @ self.embedding
 
-    def exact(self, unbounded: Any) -> tuple[Any, Any]:
-        """Squared distances and log likelihoods of [sample, free variable]."""
-        x = self.point(unbounded)
-        covariance = self.target.covariance + jax.vmap(jnp.diag)(self.model.variance(x, jnp))
-        return jax.vmap(gaussian_terms)(self.model.mean(x, jnp) - self.target.z, covariance)
+    def residual(self, unbounded: Any) -> Any:
+        return self.model.mean(self.point(unbounded), jnp) - self.target.z
 
 
 class Chains(NamedTuple):
@@ -43,20 +44,16 @@ class Draws(NamedTuple):
     """[chain, draw]."""
 
     point: Any  # on the unit cube
+    log_weight: Any  # exact over approximate density
     distance: Any  # d_M^2
     lp: Any  # the log likelihood
     diverging: Any
-    accepted: Any  # by the Metropolis correction
-
-
-def _approximate(problem: Problem, precision: Any, unbounded: Any) -> Any:
-    residual = problem.model.mean(problem.point(unbounded), jnp) - problem.target.z
-    return -residual @ precision @ residual / 2
 
 
 def _log_density(problem: Problem, precision: Any, unbounded: Any) -> Any:
+    residual = problem.residual(unbounded)
     uniform_prior = (jax.nn.log_sigmoid(unbounded) + jax.nn.log_sigmoid(-unbounded)).sum()
-    return _approximate(problem, precision, unbounded) + uniform_prior
+    return uniform_prior - residual @ precision @ residual / 2
 
 
 @functools.partial(jax.jit, static_argnames="steps")
@@ -64,16 +61,21 @@ def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> 
     """Tune on the variance of the `typical` positions. Also returns positions that are typical of where it ended."""
     variance = problem.model.variance(problem.point(typical), jnp).mean(axis=0)
     precision = jnp.linalg.inv(problem.target.covariance + jnp.diag(variance))
+    # The mean Fisher information whitens the posterior from the first step, so that trajectories are short.
+    jacobians = jax.lax.map(jax.jacfwd(problem.residual), typical[::4])
+    fisher = jnp.einsum("ski,kl,slj->ij", jacobians, precision, jacobians) / len(jacobians)
+    inverse_mass = jnp.linalg.inv(fisher + _LOGISTIC_PRECISION * jnp.eye(len(fisher)))
     adaptation = blackjax.window_adaptation(
         blackjax.nuts,
         functools.partial(_log_density, problem, precision),
         is_mass_matrix_diagonal=False,
-        target_acceptance_rate=0.85,
+        initial_inverse_mass_matrix=inverse_mass,
+        imm_shrinkage_to_previous=50.0,
+        initial_step_size=0.3,
         adaptation_info_fn=get_filter_adapt_info_fn(state_keys={"position"}),
     )
-    (state, tuning), history = jax.vmap(lambda k, x: adaptation.run(k, x, steps))(
-        jax.random.split(key, len(start)), start
-    )
+    keys = jax.random.split(key, len(start))
+    (state, tuning), history = jax.lax.map(lambda each: adaptation.run(each[0], each[1], steps), (keys, start))
     late = history.state.position[:, steps // 2 :].reshape(-1, start.shape[1])
     chains = Chains(state.position, tuning["step_size"], tuning["inverse_mass_matrix"], precision)
     return chains, late[jnp.linspace(0, len(late) - 1, len(typical)).astype(int)]
@@ -92,29 +94,38 @@ def warm_up(problem: Problem, chains: int, steps: int, key: Any) -> Chains:
 
 @functools.partial(jax.jit, static_argnames="count")
 def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains, Draws]:
-    density, nuts = functools.partial(_log_density, problem, chains.precision), blackjax.nuts.build_kernel()
+    density = functools.partial(_log_density, problem, chains.precision)
 
-    def move(key: Any, position: Any, step_size: Any, inverse_mass: Any) -> tuple[Any, Any]:
-        state, info = nuts(key, blackjax.nuts.init(position, density), density, step_size, inverse_mass)
-        return state.position, info.is_divergent
+    def run(chain: Any) -> tuple[Any, Any]:
+        key, position, step_size, inverse_mass = chain
+        nuts = blackjax.nuts(density, step_size, inverse_mass)
 
-    def assess(position: Any) -> tuple[Any, ...]:
-        distance, exact = problem.exact(position)
-        return (
-            position,
-            distance,
-            exact,
-            exact - jax.vmap(functools.partial(_approximate, problem, chains.precision))(position),
-        )
+        def step(state: Any, key: Any) -> Any:
+            state, info = nuts.step(key, state)
+            return state, (state.position, info.is_divergent)
 
-    def step(current: tuple[Any, ...], key: Any) -> tuple[tuple[Any, ...], Draws]:
-        accept_key, *move_keys = jax.random.split(key, len(chains.position) + 1)
-        position, diverging = jax.vmap(move)(jnp.array(move_keys), current[0], chains.step_size, chains.inverse_mass)
-        proposed = assess(position)
-        # NUTS is reversible under the approximate density, so only the ratio of exact to approximate remains.
-        accepted = jnp.log(jax.random.uniform(accept_key, diverging.shape)) < proposed[-1] - current[-1]
-        current = tuple(jax.vmap(jnp.where)(accepted, new, old) for new, old in zip(proposed, current, strict=True))
-        return current, Draws(problem.point(current[0]), current[1], current[2], diverging, accepted)
+        return jax.lax.scan(step, nuts.init(position), jax.random.split(key, count))[1]
 
-    last, draws = jax.lax.scan(step, assess(chains.position), jax.random.split(key, count))
-    return chains._replace(position=last[0]), Draws(*(column.swapaxes(0, 1) for column in draws))
+    def assess(positions: Any) -> tuple[Any, Any, Any]:
+        residual, variance = problem.residual(positions), problem.model.variance(problem.point(positions), jnp)
+        distance, exact = jax.vmap(gaussian_terms)(residual, problem.target.covariance + jax.vmap(jnp.diag)(variance))
+        return exact + ((residual @ chains.precision) * residual).sum(axis=1) / 2, distance, exact
+
+    # One chain after another: side by side, each would wait for the longest trajectory.
+    positions, diverging = jax.lax.map(run, (jax.random.split(key, len(chains.position)), *chains[:3]))
+    groups = jnp.resize(positions, (-(-diverging.size // _POINTS_AT_ONCE), _POINTS_AT_ONCE, positions.shape[-1]))
+    assessed = (column.ravel()[: diverging.size].reshape(diverging.shape) for column in jax.lax.map(assess, groups))
+    return chains._replace(position=positions[:, -1]), Draws._make([problem.point(positions), *assessed, diverging])
+
+
+def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:
+    """Draws of equal weight, and the effective fraction of the weights.
+
+    Systematic resampling keeps each chain in order, so repeats show in its effective sample size.
+    """
+    weights = np.exp(draws.log_weight - draws.log_weight.max())
+    chains, count = weights.shape
+    cumulative = np.cumsum(weights, axis=1) / weights.sum(axis=1, keepdims=True)
+    chosen = np.array([np.searchsorted(row[:-1], (np.arange(count) + rng.random()) / count) for row in cumulative])
+    resampled = Draws(*(column[np.arange(chains)[:, None], chosen] for column in draws))
+    return resampled, float(weights.mean() ** 2 / (weights**2).mean())

@@ -57,7 +57,8 @@ class _Ranked:
 @functools.cache
 def _narrow_bins(series: Series, events: int) -> tuple[np.ndarray, np.ndarray]:
     """Edges [bin, (low, high)], and the class of each bin."""
-    bins, owner = [], []
+    bins: list[tuple[float, float]] = []
+    owner = []
     for index, (low, high) in enumerate(series.classes):
         fitting = min((high - low) / series.cumulant_bin, events * (high - low) / 100 / LEAST_EVENTS_PER_BIN)
         edges = np.linspace(low, high, max(1, int(fitting + 1e-9)) + 1)

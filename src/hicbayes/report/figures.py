@@ -1,48 +1,22 @@
-"""Each figure, with the numbers that it shows."""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""The figures of the posterior, and of the model against the data."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from hicbayes.observables.catalogue import OBSERVABLES
-from hicbayes.physics.parameters import VARIABLES
 from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.results import Results
+from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's, for colour blindness
-PRIOR_COLOUR = "#dddddd"
-_PANELS = {
+FAMILIES = {
     "Yield": ("dNch_deta", "dN_dy_pion", "dN_dy_kaon", "dN_dy_proton"),
     "Mean $p_T$ [GeV]": ("mean_pt_charged", "mean_pt_pion", "mean_pt_kaon", "mean_pt_proton"),
     "Flow": ("v2_2", "v3_2", "v4_2", "v5_2", "v2_4"),
     "Symmetric cumulant": ("nsc_4_2", "nsc_3_2", "nsc_4_3"),
 }
-
-
-class Plot(NamedTuple):
-    name: str
-    caption: str
-    figure: Figure
-    numbers: pd.DataFrame
-
-
-def label(name: str) -> str:
-    variable = VARIABLES[name]
-    return f"${variable.symbol}$" + (f" [{variable.unit}]" if variable.unit else "")
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
-
-
-def canvas(width: float, height: float) -> Figure:
-    return Figure((width, height), layout="constrained")
 
 
 def viscosities(results: Results) -> Plot:
@@ -96,8 +70,8 @@ def _compare(axes: Axes, rows: pd.DataFrame, index: int) -> None:
 def model_and_data(results: Results, system: str) -> Plot:
     table = results.comparison.query("system == @system")
     figure = canvas(11, 4.6)
-    grid = figure.subplots(2, len(_PANELS), sharex=True, height_ratios=(3, 1.1))
-    for (axes, ratio), (title, names) in zip(grid.T, _PANELS.items(), strict=True):
+    grid = figure.subplots(2, len(FAMILIES), sharex=True, height_ratios=(3, 1.1))
+    for (axes, ratio), (title, names) in zip(grid.T, FAMILIES.items(), strict=True):
         for index, name in enumerate(names):
             rows = table[table.observable == name]
             if rows.measured.notna().any():
@@ -182,10 +156,3 @@ def corner(results: Results) -> Plot:
     axes.set(xlim=(0, count), ylim=(0, count), frame_on=False)
     caption = f"50% and 90% regions of each pair, at {results.main:.0%} theory uncertainty. Each box spans the priors."
     return Plot("corner", caption, figure, samples.reset_index())
-
-
-def plots(results: Results) -> Iterator[Plot]:
-    yield viscosities(results)
-    yield from (model_and_data(results, system) for system in results.systems)
-    yield marginals(results)
-    yield corner(results)

@@ -72,6 +72,11 @@ class Results:
             for key, tree in self.posteriors.items()
         }
 
+    @property
+    def median(self) -> np.ndarray:
+        """Of the main posterior, in the order of VARIABLES."""
+        return self.samples[self.main][list(VARIABLES)].median().to_numpy()
+
     def thinned(self, sigma_th: float) -> pd.DataFrame:
         samples = self.samples[sigma_th]
         return samples.iloc[np.linspace(0, len(samples) - 1, PREDICTIVE_DRAWS).astype(int)]
@@ -104,9 +109,7 @@ class Results:
     @functools.cached_property
     def predictive(self) -> dict[str, xr.Dataset]:
         """Each system's observables at draws of the main posterior, and last at its median."""
-        points = np.vstack(
-            [self.thinned(self.main)[list(VARIABLES)], self.samples[self.main][list(VARIABLES)].median()]
-        )
+        points = np.vstack([self.thinned(self.main)[list(VARIABLES)], self.median])
         return {name: predict(system.emulator, system.observables, points) for name, system in self.systems.items()}
 
     @functools.cached_property

@@ -134,6 +134,7 @@ POSTERIOR = Schema(
         "parameter": Array("parameter", "", "name of the parameter", _TEXT),
         "ess": Array("parameter", "1", "the smaller of the bulk and tail effective sample sizes"),
         "r_hat": Array("parameter", "1", "rank-normalised split R-hat"),
+        "efficiency": Array("", "1", "effective fraction of the importance weights"),
         "components": Array("", "1", "dimension of the likelihood", "i"),
         **{
             f"posterior/{name}": Array("chain draw", variable.unit or "1", "samples")
@@ -143,7 +144,6 @@ POSTERIOR = Schema(
         "sample_stats/distance": Array("chain draw", "1", "squared Mahalanobis distance, Eq. 24"),
         "sample_stats/lp": Array("chain draw", "1", "log likelihood, Eq. 23"),
         "sample_stats/diverging": Array("chain draw", "", "whether the trajectory diverged", "b"),
-        "sample_stats/accepted": Array("chain draw", "", "whether the correction to the exact density accepted", "b"),
         **{
             f"{group}/{dim}": Array(dim, "", "number", "i")
             for group in ("posterior", "sample_stats")
@@ -152,4 +152,14 @@ POSTERIOR = Schema(
     },
 )
 
-SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR)
+CLOSURE = Schema(
+    "closure",
+    {
+        **_VARIABLE,
+        "sigma_th": Array("truth", "1", "theory uncertainty of the test"),
+        "rank": Array("truth variable", "1", "part of the posterior that lies below the truth"),
+        "width": Array("truth variable", "1", "90% interval over the range of the prior"),
+    },
+)
+
+SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR, CLOSURE)

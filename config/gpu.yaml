@@ -1,0 +1,36 @@
+# The whole analysis on one GPU, at the full resolution. Run it with --profile profiles/local-gpu.
+name: gpu
+seed: 1
+device: gpu
+systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]
+
+model:
+  dx: 0.14 # fm
+
+design:
+  points: 400
+  posterior_points: 200 # the second round
+
+events:
+  per_point: 16
+  per_job: 10000
+  check: 3000 # at each of
+  check_points: 2
+  paired: 100
+
+surrogate:
+  image_cells: 64
+  blocks: [2, 3, 4, 3]
+  growth: 16
+  width: 128
+  head_epochs: 100
+  epochs: 20
+  batch: 256
+
+observables:
+  points: 400 # in each round
+  held_out: 200
+  events: 20000
+
+posterior:
+  sigma_th: [0.2, 0.1, 0.3]
