@@ -26,6 +26,7 @@ surrogate:
   head_epochs: 100
   epochs: 20
   batch: 256
+  learning_rate: 0.005
 
 observables:
   points: 400 # in each round

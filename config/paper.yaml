@@ -27,6 +27,7 @@ surrogate:
   head_epochs: 60
   epochs: 120
   batch: 128
+  learning_rate: 0.003
 
 observables:
   points: 950 # in each round

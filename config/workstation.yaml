@@ -13,7 +13,7 @@ design:
 events:
   per_point: 8
   per_job: 1000
-  check: 3000 # at each of
+  check: 2500 # at each of
   check_points: 2
   paired: 100
 
@@ -25,6 +25,7 @@ surrogate:
   head_epochs: 120
   epochs: 12
   batch: 128
+  learning_rate: 0.005
 
 observables:
   points: 400 # in each round

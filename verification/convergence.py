@@ -38,7 +38,7 @@ def run_variants(events, processes):
 
 
 def errors(table):
-    """Of the two coarser grids against the limit of a second-order scheme, and of each other variant against the default."""
+    """Of each grid against the limit of a second-order scheme, and of each other variant against the default."""
     limit = table["dx = 0.07 fm"] + (table["dx = 0.07 fm"] - table["default"]) / 3
     against = dict.fromkeys(list(VARIANTS)[:3], limit) | dict.fromkeys(list(VARIANTS)[3:], table["default"])
     # NSC passes near zero, so its errors are relative to 1 + NSC.

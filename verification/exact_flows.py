@@ -55,7 +55,7 @@ def bjorken():
     return results
 
 
-_STEFAN_BOLTZMANN = 42.25 * np.pi**2 / 90 / HBAR_C**3  # P/T^4 of 16 gluons and 2.5 flavours
+STEFAN_BOLTZMANN = 42.25 * np.pi**2 / 90 / HBAR_C**3  # P/T^4 of 16 gluons and 2.5 flavours
 
 
 def gubser_solution(tau, x, y, viscosity):
@@ -79,7 +79,7 @@ def gubser_solution(tau, x, y, viscosity):
 
 def _gubser_state(tau, x, y, viscosity):
     t, u_x, u_y, pi_bar = gubser_solution(tau, x, y, viscosity)
-    e, transverse = 3 * _STEFAN_BOLTZMANN * t**4, -2 / 3 * pi_bar
+    e, transverse = 3 * STEFAN_BOLTZMANN * t**4, -2 / 3 * pi_bar
     state = State(e, u_x, u_y, 1 / 3, 0, transverse, 0, transverse, 0, 0, 0)
     q_tau, q_x, q_y = (tau * e * part for part in state.energy_momentum_over_e()[:3])
     return state._replace(q_tau=q_tau, q_x=q_x, q_y=q_y)
@@ -89,7 +89,7 @@ def _gubser_state(tau, x, y, viscosity):
 def gubser_fields(dx, viscosity):
     """x, y, and the computed and the exact state at tau = 2 fm, from 1 fm."""
     t = np.geomspace(1e-3, 3, 50)
-    p = _STEFAN_BOLTZMANN * t**4
+    p = STEFAN_BOLTZMANN * t**4
     conformal = EquationOfState(t, 3 * p, p, 4 * p / t, np.full_like(t, 1 / 3))
     parameters = Parameters(eta_over_s_min=viscosity, delta_eta_over_s_h=0, s_q=0, zeta_over_s_max=0)
     model = Model(

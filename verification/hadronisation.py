@@ -198,7 +198,7 @@ def monte_carlo(hadrons_per_face=1_000_000):
 def conservation():
     """The energy flux of all hadrons, from their radial functions, against that of the fluid; and closure."""
     matter, (surface, _) = matter_at(), lumpy_surface()
-    temperatures = np.r_[np.linspace(0.04, matter.eos.t_chem, 60), np.linspace(matter.eos.t_chem + 1e-5, 0.15, 3)]
+    temperatures = np.r_[np.linspace(0.04, matter.eos.t_chem, 60), np.linspace(matter.eos.t_chem + 2e-5, 0.15, 3)]
     grid, radial = (
         momentum_grid(matter.hadrons),
         radial_functions(matter.hadrons, matter.eos, temperatures, matter.model),

@@ -9,38 +9,32 @@ import xarray as xr
 
 from hicbayes.config import Emulator
 from hicbayes.design import Priors, prior_box, to_unit_cube
+from hicbayes.emulator.prediction import processes
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.classes import is_logarithmic, to_model_space
 from hicbayes.progress import progress
 
-MOST_TUNING_POINTS = 500  # 33 hyperparameters need no more; the process is then conditioned on all points
+MOST_TUNING_POINTS = 500  # 17 hyperparameters need no more; the process is then conditioned on all points
 
 
 class Process(gpytorch.models.ExactGP):
-    """Eq. 21, about a linear trend."""
+    """Eq. 21, for targets of zero mean and unit variance."""
 
     def __init__(self, x: torch.Tensor, z: torch.Tensor):
         def positive(least: float) -> Any:  # optimised as a logarithm
             return gpytorch.constraints.GreaterThan(least, transform=torch.exp, inv_transform=torch.log)
 
         super().__init__(x, z, gpytorch.likelihoods.GaussianLikelihood(noise_constraint=positive(1e-6)))
-        self.trend = gpytorch.means.LinearMean(x.shape[1])
         radial = gpytorch.kernels.RBFKernel(ard_num_dims=x.shape[1], lengthscale_constraint=positive(0.1))
         self.kernel = gpytorch.kernels.ScaleKernel(radial, outputscale_constraint=positive(1e-6))
         self.double()
-        coefficients = torch.linalg.pinv(torch.cat([x, torch.ones_like(x[:, :1])], dim=1)) @ z
-        self.trend.initialize(weights=coefficients[:-1, None], bias=coefficients[-1:])
-        self.trend.requires_grad_(False)
-        remainder = float((z - self.trend(x)).var()) + 1e-3
-        radial.lengthscale, self.kernel.outputscale, self.likelihood.noise = 2.0, 4 * remainder, remainder / 30
+        radial.lengthscale, self.kernel.outputscale, self.likelihood.noise = 2.0, 4.0, 0.03
 
     def forward(self, x: torch.Tensor) -> gpytorch.distributions.MultivariateNormal:
-        return gpytorch.distributions.MultivariateNormal(self.trend(x), self.kernel(x))
+        return gpytorch.distributions.MultivariateNormal(torch.zeros_like(x[:, 0]), self.kernel(x))
 
 
 class Hyperparameters(NamedTuple):
-    slope: np.ndarray
-    intercept: float
     lengthscale: np.ndarray
     amplitude: float
     noise: float
@@ -50,7 +44,7 @@ def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
     inputs, targets = torch.tensor(x), torch.tensor(z)
     process = Process(inputs, targets)
     evidence = gpytorch.mlls.ExactMarginalLogLikelihood(process.likelihood, process)
-    free = [tensor for tensor in process.parameters() if tensor.requires_grad]
+    free = list(process.parameters())
     start = [tensor.detach().clone() for tensor in free]
     optimiser = torch.optim.LBFGS(free, max_iter=iterations, tolerance_change=1e-4, line_search_fn="strong_wolfe")
 
@@ -69,11 +63,8 @@ def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
 
 
 def hyperparameters(process: Process) -> Hyperparameters:
-    trend, kernel = process.trend, process.kernel
-    slope, lengthscale = (tensor.detach().numpy().ravel() for tensor in (trend.weights, kernel.base_kernel.lengthscale))
-    return Hyperparameters(
-        slope, trend.bias.item(), lengthscale, kernel.outputscale.item(), process.likelihood.noise.item()
-    )
+    lengthscale = process.kernel.base_kernel.lengthscale.detach().numpy().ravel()
+    return Hyperparameters(lengthscale, process.kernel.outputscale.item(), process.likelihood.noise.item())
 
 
 def principal_axes(standardised: np.ndarray, variance: float) -> np.ndarray:
@@ -109,9 +100,10 @@ def fit(
             tuned.append(hyperparameters(tune(x[rows], column[rows], settings.iterations)))
             bar.update()
     columns = zip(Hyperparameters._fields, map(np.array, zip(*tuned, strict=True)), strict=True)
-    # Later points are nearer the posterior, so they tell best what the dropped components hold there.
-    dropped = ((standardised - z @ axes) * scale)[len(x) // 2 :]
-    return xr.Dataset(
+    # In a second round the later half of the points is from the posterior, where the errors have to be right.
+    later = slice(len(x) // 2, None)
+    dropped = ((standardised - z @ axes) * scale)[later]
+    emulator = xr.Dataset(
         {
             "inputs": (("point", "variable"), x),
             "targets": (("component", "point"), (z / spread).T),
@@ -126,3 +118,6 @@ def fit(
         },
         coords=observables.centrality_low.coords,
     ).assign_coords(variable=observables["variable"], end=["low", "high"])
+    # To scale the whole kernel leaves the mean as it is.
+    excess = xr.DataArray((processes(emulator).leave_one_out_pulls()[:, later] ** 2).mean(axis=1), dims="component")
+    return emulator.assign(amplitude=excess * emulator.amplitude, noise=excess * emulator.noise)

@@ -14,12 +14,10 @@ class Processes(NamedTuple):
     """Gaussian processes on the same points of the unit cube. Arrays have the component as their first axis."""
 
     inputs: Any  # [point, variable], common to all
-    slope: Any
-    intercept: Any
     precision: Any  # 1/lengthscale^2
     offset: Any  # the logarithm of the covariance between the origin and the inputs
     prior_variance: Any
-    weights: Any  # C^-1 (z - trend)
+    weights: Any  # C^-1 z
     whitening: Any  # the inverse of the Cholesky factor of C
 
     def covariance(self, x: Any, xp: Any = np) -> Any:
@@ -29,16 +27,20 @@ class Processes(NamedTuple):
         return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x[..., None, :]).sum(-1, keepdims=True) / 2)
 
     def mean(self, x: Any, xp: Any = np) -> Any:
-        return x @ self.slope.T + self.intercept + (self.covariance(x, xp) * self.weights).sum(-1)
+        return (self.covariance(x, xp) * self.weights).sum(-1)
 
     def variance(self, x: Any, xp: Any = np) -> Any:
         """For x[sample, variable]."""
         explained = self.whitening @ xp.moveaxis(self.covariance(x, xp), 0, -1)
         return self.prior_variance - (explained**2).sum(1).T
 
+    def leave_one_out_pulls(self) -> np.ndarray:
+        """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""
+        return self.weights / np.linalg.norm(self.whitening, axis=1)
+
 
 def processes(emulator: xr.Dataset) -> Processes:
-    x, slope, intercept = emulator.inputs.values, emulator.slope.values, emulator.intercept.values
+    x = emulator.inputs.values
     precision, amplitude, noise = emulator.lengthscale.values**-2, emulator.amplitude.values, emulator.noise.values
     weights, whitening = [], []
     for k, z in enumerate(emulator.targets.values):
@@ -49,9 +51,9 @@ def processes(emulator: xr.Dataset) -> Processes:
         )
         inverse, _ = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)
         whitening.append(inverse)
-        weights.append(inverse.T @ (inverse @ (z - x @ slope[k] - intercept[k])))
+        weights.append(inverse.T @ (inverse @ z))
     offset = np.log(amplitude)[:, None] - precision @ x.T**2 / 2
-    return Processes(x, slope, intercept, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
+    return Processes(x, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
 
 
 def priors_of(emulator: xr.Dataset) -> Priors:

@@ -30,8 +30,10 @@ extern "C" __global__ void __launch_bounds__({np.prod(BLOCK)}) {kernel.name}({pa
 def build(kernel: Kernel) -> Callable[..., None]:
     import cupy
 
-    function = cupy.RawKernel(source(kernel), kernel.name, options=OPTIONS)
+    return launcher(cupy.RawKernel(source(kernel), kernel.name, options=OPTIONS))
 
+
+def launcher(function: Callable[..., None]) -> Callable[..., None]:
     def launch(first: Any, second: Any, tables: Any, out: Any, tiles: Any, scalars: tuple[float, ...]) -> None:
         if len(tiles):  # CUDA refuses an empty launch
             sizes = np.int32(len(tiles)), np.int32(out.shape[-1])

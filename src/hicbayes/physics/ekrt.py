@@ -14,10 +14,12 @@ def cell_centres(cells: int, dx: float) -> np.ndarray:
 
 def overlap_density(nucleons: np.ndarray, sigma_n: float, axis: np.ndarray) -> np.ndarray:
     """T_A T_B in fm^-4 (Eqs. 2-3) on the grid [..., y, x], for nucleons [..., nucleus, nucleon, (x, y)]."""
-    # A Gaussian factorises, so the sum over nucleons is a matrix product. The cut at e^-20 avoids slow denormals.
+    # A Gaussian factorises, so the sum over nucleons is a matrix product. Cutting it off avoids slow denormals.
     scale = np.float32(np.sqrt(0.5) / sigma_n)
-    gaussians = np.square(scale * axis.astype(np.float32) - scale * np.moveaxis(nucleons, -1, 0)[..., None])
-    along_x, along_y = np.exp(np.negative(np.minimum(gaussians, 20, out=gaussians), out=gaussians), out=gaussians)
+    exponent = np.square(scale * axis.astype(np.float32) - scale * np.moveaxis(nucleons, -1, 0)[..., None])
+    near = exponent < 20
+    gaussians = np.exp(np.negative(np.minimum(exponent, 20, out=exponent), out=exponent), out=exponent)
+    along_x, along_y = np.multiply(gaussians, near, out=gaussians)
     thickness = along_y.swapaxes(-1, -2) @ along_x / np.float32(2 * np.pi * sigma_n**2)
     return thickness[..., 0, :, :] * thickness[..., 1, :, :]
 

@@ -12,6 +12,7 @@ from hicbayes.physics.hadron_gas import equilibrium_gas, frozen_gas
 from hicbayes.physics.hadrons import HadronTable
 
 T_MIN, T_MAX = 0.012, 2.0  # GeV
+GAP = 1e-4  # relative step in T from the last row of one branch to the first of the next
 T_JOIN = 0.165  # GeV: the top of the prior of t_chem, and of the pure hadron gas
 T_LATTICE = 0.1838  # GeV: where s95p turns from its fit of the hadron gas to its fit of the lattice
 
@@ -73,7 +74,7 @@ def _from_gas(t: np.ndarray, e: np.ndarray, p: np.ndarray, s: np.ndarray) -> Equ
 
 def _stack(cold: EquationOfState, hot: EquationOfState) -> EquationOfState:
     """`cold`, and then `hot` from just above where `cold` ends."""
-    start = cold.temperature[-1] * (1 + 1e-6)
+    start = cold.temperature[-1] * (1 + GAP)
     upper = hot.at_temperature(np.r_[start, hot.temperature[hot.temperature > start]])
     return EquationOfState._make([*map(np.concatenate, zip(cold[:5], upper[:5], strict=True)), *cold[5:]])
 

@@ -114,8 +114,6 @@ EMULATOR = Schema(
         "prior": Array("end variable", _OWN, "the box that the unit cube stands for"),
         "inputs": Array("point variable", "1", "training points on the unit cube"),
         "targets": Array("component point", "1", "principal components, of unit variance"),
-        "slope": Array("component variable", "1", "of the linear trend"),
-        "intercept": Array("component", "1", "of the linear trend"),
         "lengthscale": Array("component variable", "1", "l_k of Eq. 21"),
         "amplitude": Array("component", "1", "A of Eq. 21"),
         "noise": Array("component", "1", "delta_noise of Eq. 21"),

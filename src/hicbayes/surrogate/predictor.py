@@ -66,6 +66,11 @@ def flow_basis(modes: jax.Array, n: int) -> jax.Array:
     return jnp.hstack([modes[:, n], *products])
 
 
+def _factor(logarithm: jax.Array, bound: float) -> jax.Array:
+    """exp, with a soft bound on its argument: one wild step of training must not overflow it."""
+    return jnp.exp(bound * jnp.tanh(logarithm / bound))
+
+
 class Prediction(NamedTuple):
     """[event, quantity], in the order of `Predictor.scalars` and `Predictor.flows`."""
 
@@ -132,13 +137,13 @@ class Predictor:
         outputs: Any = self.heads(scaling).apply(
             state["heads"], features, known, standardise(matter, scaling, "matter")
         )
-        spread, scatter = jnp.split(jnp.exp(2 * outputs[-1] - 1) + 1e-3, [len(self.scalars)], axis=1)
+        spread, scatter = jnp.split(_factor(2 * outputs[-1] - 1, 8), [len(self.scalars)], axis=1)
         flows, spreads = [], []
         for (n, cuts), out in zip(self.harmonics.items(), outputs[2:-1], strict=True):
             basis = flow_basis(modes, n) @ scaling[f"whitening_{n}"]
             weights, free, log_gain = jnp.split(out, [basis.shape[1], basis.shape[1] + 2], axis=1)
             shape = (basis * (scaling[f"response_{n}"] + 0.1 * weights)).sum(1) + 0.1 * (free[:, 0] + 1j * free[:, 1])
-            gain = scaling["flow_size"][cuts] * jnp.exp(log_gain)
+            gain = scaling["flow_size"][cuts] * _factor(log_gain, 2)
             flows.append(gain * shape[:, None])
             spreads.append(jax.lax.stop_gradient(gain) * scatter[:, cuts])
         size = scaling["scalar_size"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from hicbayes.cache import cached_file, source_digest
 from hicbayes.kernels.device import Array, Device
-from hicbayes.physics.eos import EquationOfState
+from hicbayes.physics.eos import GAP, EquationOfState
 from hicbayes.physics.evolution import EventFailure, Failure
 from hicbayes.physics.hadron_gas import NODES
 from hicbayes.physics.hadrons import HadronTable
@@ -48,8 +48,8 @@ def temperature_nodes(coldest: float, t_chem: float, hottest: float) -> np.ndarr
         nodes = np.linspace(np.sqrt(low), np.sqrt(high), int((np.sqrt(high) - np.sqrt(low)) / _ROOT_T_STEP) + 2) ** 2
         return nodes.clip(low, high)
 
-    above = t_chem * (1 + 1e-5)
-    if coldest < t_chem < above < hottest * (1 - 1e-5):
+    above = t_chem * (1 + GAP)
+    if coldest < t_chem < above < hottest * (1 - GAP):
         return np.r_[between(coldest, t_chem), between(above, hottest)]
     return between(coldest, hottest)
 

@@ -1,0 +1,190 @@
+"""A tiny campaign of two rounds through Snakemake, and what it reruns."""
+
+import io
+import re
+import shutil
+import subprocess
+import sys
+
+import arviz
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+import yaml
+
+from hicbayes.campaign.plan import Plan
+from hicbayes.cli import main
+from hicbayes.config import assign, load
+from hicbayes.experiment.measurements import series_of
+from hicbayes.observables.classes import class_averages
+from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.sampling import stratified_collisions
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.seeds import blocks
+from hicbayes.store import schemas
+from hicbayes.store.files import read
+from hicbayes.surrogate.averages import Ensemble, predict_events
+from hicbayes.surrogate.training import from_dataset
+from verification import ROOT
+
+TINY = ROOT / "tests/configs/tiny.yaml"
+
+
+def snakemake(folder, *arguments, changes=(), config=TINY, succeeds=True):
+    values = yaml.safe_load(config.read_text())
+    for change in changes:
+        assign(values, change)
+    (folder / "config.yaml").write_text(yaml.safe_dump(values))
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *arguments,
+        "--snakefile",
+        ROOT / "Snakefile",
+        "--configfile",
+        "config.yaml",
+        "--cores",
+        "2",
+    ]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
+    return done.stdout
+
+
+def planned(folder, *changes, config=TINY):
+    output = snakemake(folder, "--dry-run", changes=changes, config=config)
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all", "settings"}, output
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("campaign")
+    snakemake(folder, "validate")
+    return folder
+
+
+@pytest.fixture
+def plan(folder):
+    return Plan(load(TINY), folder / "results/tiny")
+
+
+def test_the_tables_have_their_promised_columns(plan):
+    summary, validation, closure = (
+        pd.read_csv(plan.folder / f"{name}.csv") for name in ("summary", "validation", "closure")
+    )
+    assert ",".join(summary) == "scenario,sigma_th,parameter,median,q05,q95,ess,r_hat"
+    assert ",".join(validation) == "stage,system,observable,E,H"
+    assert ",".join(closure) == "sigma_th,parameter,truths,coverage_20,coverage_68,coverage_90,width_90"
+    assert set(summary.parameter) == set(Parameters.model_fields) | {"c_kn_ratio", "c_r_ratio"}
+    assert ((summary.r_hat < 1.01) & (summary.ess >= 400) & (summary.q05 < summary["median"])).all()
+    assert validation.query("observable == 'dNch_deta'").E.lt(0.1).tolist() == [True, True]
+
+
+def test_the_posterior_opens_in_arviz(plan):
+    posterior = arviz.from_zarr(plan.posteriors()[0.3])
+    summary = pd.read_csv(plan.folder / "summary.csv").set_index("parameter")
+    assert float(arviz.rhat(posterior)["k_sat"]) == pytest.approx(summary.r_hat["k_sat"], rel=1e-5)
+
+
+@pytest.mark.parametrize("page", ["report.html", "validation.html"])
+def test_a_page_needs_no_other_file(plan, page):
+    links = re.findall(r'(?:src|href)="([^"]{0,20})', (plan.folder / page).read_text())
+    assert len(links) > 3
+    assert all(link.startswith("data:") for link in links)
+
+
+def test_a_second_run_does_nothing(folder):
+    assert "Nothing to be done" in snakemake(folder)
+    assert "Nothing to be done" in snakemake(folder, "validate")
+    assert 'label = "surrogate' in snakemake(folder, "--dag", "dot")
+
+
+FROM_EMULATOR = {"emulator", "posterior", "report"}
+FROM_SURROGATE = FROM_EMULATOR | {"surrogate", "observables"}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("posterior.sigma_th=0.1", {"posterior", "report"}),
+        ("emulator.variance=0.9", FROM_EMULATOR),
+        ("surrogate.width=32", FROM_SURROGATE),
+        ("events.per_job=7", set()),
+        ("model.courant=0.3", FROM_SURROGATE | {"events"}),
+    ],
+)
+@pytest.mark.parametrize("metadata", ["kept", "lost"])
+def test_a_change_reruns_what_depends_on_it(folder, tmp_path, change, expected, metadata):
+    shutil.copytree(
+        folder,
+        tmp_path,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns(".snakemake") if metadata == "lost" else None,
+    )
+    assert planned(tmp_path, change)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "new"),
+    [
+        ("design.points=[16, 4]", "hypercube1x4"),
+        ("events.per_point=[6, 2]", "events1x2"),
+        ("design.posterior_points=5", "/3-5.zarr"),
+        ("systems=[XeXe5440, AuAu200]", "AuAu200"),
+    ],
+)
+def test_adding_work_runs_only_the_new_events(folder, change, new):
+    outputs = re.findall(r"^ +output: (\S+/events/\S+)", planned(folder, change)[1], re.MULTILINE)
+    assert outputs
+    assert all(new in path for path in outputs)
+
+
+def test_a_typo_stops_everything(folder):
+    assert "did you mean per_point" in snakemake(folder, changes=["events.perpoint=3"], succeeds=False)
+
+
+@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper"])
+def test_every_preset_has_a_dry_run(tmp_path, preset):
+    assert planned(tmp_path, config=ROOT / f"config/{preset}.yaml")[0] >= FROM_SURROGATE | {"design", "events"}
+
+
+def test_a_gpu_profile_never_falls_back(tmp_path, no_gpu):
+    assert "no GPU can be used" in snakemake(tmp_path, "--profile", ROOT / "profiles/local-gpu", succeeds=False)
+
+
+def test_predict_returns_the_emulators_observables(plan, capsys):
+    observables = read(schemas.OBSERVABLES, plan.observables("XeXe5440"))
+    point = observables.design[-1].to_series()
+    main(["predict", str(plan.folder), *(f"--set={name}={value}" for name, value in point.items())])
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    central = table.query("observable == 'dNch_deta'").iloc[0]
+    assert central.value == pytest.approx(observables.value.values[-1, 0], abs=4 * central.error)
+    assert central.error < 0.2 * central.value
+    with pytest.raises(SystemExit, match="outside the range"):
+        main(["predict", str(plan.folder), "--set", "k_sat=2"])
+
+
+@pytest.mark.parametrize(("k_sat", "sigma_n"), [(0.2, 0.35), (0.53, 0.38), (1.0, 0.6)])
+def test_interpolated_initial_states_match_direct_ones(plan, k_sat, sigma_n):
+    campaign, system, point = plan.campaign, "XeXe5440", Parameters(k_sat=k_sat, sigma_n=sigma_n)
+    network, collisions = from_dataset(read(schemas.SURROGATE, plan.surrogate())), blocks(system, 500, 1)
+    nucleons = np.concatenate(
+        [stratified_collisions(SYSTEMS[system], block.events, block.seed).nucleons for block in collisions]
+    )
+    events = xr.Dataset(
+        {
+            "nucleons": (("event", "nucleus", "nucleon", "axis"), nucleons),
+            "parameters": (("event", "parameter"), [list(point.model_dump().values())] * 500),
+        },
+        {"parameter": list(Parameters.model_fields)},
+    )
+    series = [
+        one for one in series_of(system) if one.observable in ("dNch_deta", "mean_pt_charged", "v2_2", "v3_2", "v4_2")
+    ]
+    direct = class_averages(predict_events(*network, events, system, campaign.model.tau_0), series)
+    interpolated = class_averages(
+        Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0).sample(point), series
+    )
+    assert np.sqrt(((interpolated / direct - 1) ** 2).mean()) < 0.002

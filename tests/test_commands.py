@@ -1,0 +1,171 @@
+"""The settings, `hicbayes simulate` and `hicbayes evolve`, as users call them."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from hicbayes.cli import main
+from hicbayes.config import load
+from hicbayes.errors import HicbayesError
+from hicbayes.experiment.measurements import measurements
+from hicbayes.physics.parameters import Parameters
+from hicbayes.profiles import read_profile
+from scripts import reference_pages
+from verification import ROOT, plane
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "config").rglob("*.yaml")), ids=lambda path: path.stem)
+def test_every_shipped_config_is_valid(path):
+    assert load(path).name == path.stem or path.parent.name == "checks"
+
+
+def test_the_default_point_is_the_papers_median(references):
+    table = pd.read_csv(references / "paper/posterior.csv").query("sigma_th == 0.2")
+    assert Parameters().model_dump() == dict(zip(table.parameter, table["median"], strict=True))
+
+
+def test_a_ratio_sets_its_constant():
+    assert load(None, ["c_kn=2", "c_kn_ratio=10", "eta_over_s_min=0.1"]).parameters.c_kn == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("desing: {points: 5}", "desing: unknown key: did you mean design"),
+        ("model: {DX: 0.2}", "model.DX: unknown key: did you mean dx"),
+        ("priors: {k_sat: [1, 0.2]}", r"k_sat is reversed: write \[0.2, 1\]"),
+        ("priors: {t_chem: [135, 165]}", "t_chem.*did you mean 0.135"),
+        ("priors: {c_kn: [1, 2]}", "did you mean c_kn_ratio"),
+        ("parameters: {t_h: 178}", "parameters.t_h.*did you mean 0.178"),
+        ("systems: [PbPb502]", "did you mean PbPb5020"),
+        ("design: {points: 1000000}", "design.points.*20000"),
+        ("name: ../up", "name: String should match"),
+        ("model: {dx: .nan}", "model.dx"),
+        ("- a list", "key: value"),
+    ],
+)
+def test_a_faulty_config_is_refused_with_the_key_and_the_fix(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(HicbayesError, match=rf"(?s)mine\.yaml.*{message}"):
+        load(tmp_path / "mine.yaml")
+
+
+def test_the_reference_pages_are_current():
+    for path, text in reference_pages.pages().items():
+        assert path.read_text() == text, "run `python -m scripts.reference_pages`"
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, hicbayes.cli; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_simulate_describes_alice(tmp_path):
+    main(
+        [
+            "simulate",
+            "--system",
+            "PbPb5020",
+            "--events",
+            "200",
+            "--set",
+            "model.dx=0.28",
+            "--cores",
+            "1",
+            "--out",
+            str(tmp_path),
+        ]
+    )
+    table = pd.read_csv(tmp_path / "observables.csv")
+    assert list(table) == ["system", "observable", "centrality_low", "centrality_high", "value", "error"]
+    assert xr.load_dataset(tmp_path / "events.zarr").sizes["event"] == 200
+    table["data"] = measurements("PbPb5020").value
+    rows = table.query("observable in ['dNch_deta', 'mean_pt_pion', 'v2_2'] and 5 <= centrality_low < 50")
+    assert len(rows) == 15
+    assert ((rows.value - rows.data).abs() < 0.15 * rows.data + 2 * rows.error).all()
+
+
+def test_simulate_takes_a_single_event(tmp_path):
+    main(["simulate", "--events", "1", "--set", "model.dx=0.5", "--out", str(tmp_path)])
+    assert pd.read_csv(tmp_path / "observables.csv").value.isna().all()
+
+
+def test_simulate_never_falls_back_from_a_gpu(tmp_path, no_gpu):
+    with pytest.raises(SystemExit, match="no GPU can be used"):
+        main(["simulate", "--device", "gpu", "--out", str(tmp_path)])
+
+
+X, Y = (axis[5:-5] for axis in plane(40, 0.3))
+ALMOND = np.round(50 * np.exp(-(X**2) / 4 - Y**2), 4)  # wider in x
+
+
+def evolve(folder, profile, *options):
+    np.save(folder / "profile.npy", profile)
+    main(["evolve", str(folder / "profile.npy"), "--dx", "0.3", "--out", str(folder), *options])
+    return xr.load_dataset(folder / "events.zarr")
+
+
+def test_evolve_reads_rows_as_y(tmp_path):
+    evolve(tmp_path, ALMOND, "--snapshots", "0.19733,2,20")
+    fields = xr.load_dataset(tmp_path / "fields.zarr")
+    np.testing.assert_allclose(fields.energy_density[0].where(ALMOND > 0.01, ALMOND), ALMOND, rtol=1e-5)
+    np.testing.assert_allclose(fields.x, X[0])
+    assert fields.u_y.dims == ("tau", "y", "x")
+    assert fields.tau.values.tolist() == [0.19733, 2, 20]
+    # The steeper gradient is along y, and so is the elliptic flow.
+    assert abs(pd.read_csv(tmp_path / "hadrons.csv").psi2[0]) == pytest.approx(np.pi / 2, abs=0.01)
+
+
+def test_evolve_turns_entropy_into_energy(tmp_path):
+    event = evolve(tmp_path, ALMOND, "--entropy", "0.5")
+    assert event.initial_entropy.item() == pytest.approx(0.5 * ALMOND.sum() * 0.3**2, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("profile", "options", "message"),
+    [
+        (-ALMOND, [], "no density can be"),
+        (ALMOND[0], [], "shape"),
+        (1e4 * ALMOND, [], "check its unit"),
+        (ALMOND / 1e3, [], "nowhere hotter"),
+        (ALMOND, ["--snapshots", "0.1"], "tau_0"),
+        (ALMOND, ["--set", "dx=1"], "model.dx"),
+    ],
+)
+def test_evolve_refuses_what_it_cannot_run(tmp_path, profile, options, message):
+    with pytest.raises(SystemExit, match=message):
+        evolve(tmp_path, profile, *options)
+
+
+def as_text(separator):
+    np.savetxt(text := io.StringIO(), ALMOND, "%g", separator)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# event 0\n# b = 7.5\n" + as_text(" "),
+        "\ufeffEnergy density\r\n\r\n" + as_text(", ").replace("\n", "\r\n") + ",,,\r\n",
+        as_text(";").replace(".", ","),
+        as_text("\t"),
+    ],
+    ids=["trento", "titled", "decimal commas", "tabs"],
+)
+def test_a_text_grid_may_be_saved_in_many_ways(tmp_path, text):
+    (tmp_path / "grid.dat").write_bytes(text.encode())
+    np.testing.assert_array_equal(read_profile(tmp_path / "grid.dat"), ALMOND)
+
+
+@pytest.mark.parametrize(
+    "text", ["1,2,,4\n" + "1,2,3,4\n" * 5, "1 2 3 4\n" * 5 + "1 2 3\n", "1 2 3 4\n" * 5 + "total 5\n"]
+)
+def test_a_damaged_text_grid_names_the_line(tmp_path, text):
+    (tmp_path / "grid.dat").write_text(text)
+    with pytest.raises(HicbayesError, match=r"line \d"):
+        read_profile(tmp_path / "grid.dat")

@@ -1,0 +1,99 @@
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from mock_gpu import MOCK_GPU
+
+from hicbayes.errors import HicbayesError
+from hicbayes.kernels import cpu
+from hicbayes.kernels.device import CPU, REFERENCE, select_device
+from hicbayes.kernels.symbols import Program
+from hicbayes.physics.collision import Matter, run_events
+from hicbayes.physics.model import Model
+from hicbayes.physics.parameters import Parameters
+from hicbayes.tables import load_hadrons
+from verification import lead_event, relative_l2
+from verification.cuda_compiler import KERNELS, resources
+
+POINTS = Parameters(), Parameters(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem=0.16)
+
+
+def spectra_on(device, dx=0.4):
+    """Two events at each of two points, which a GPU takes in one batch."""
+    matters = [Matter(point, Model(dx=dx), load_hadrons(), device) for point in POINTS]
+    events = (lead_event(matter, centrality) for matter in matters for centrality in (60, 76))
+    return np.array([outcome.spectra for outcome in run_events(events)])
+
+
+def assert_same_events(found, expected):
+    for one, other in zip(found, expected, strict=True):
+        assert relative_l2(one, other) < 1e-3
+
+
+def test_float32_kernels_match_the_float64_functions():
+    assert_same_events(spectra_on(CPU), spectra_on(REFERENCE))
+
+
+def test_the_gpu_path_matches_the_cpu_on_a_mock_device():
+    assert_same_events(spectra_on(MOCK_GPU), spectra_on(CPU))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dx", [0.4, 0.14])
+def test_a_real_gpu_matches_the_cpu(gpu, dx):
+    assert_same_events(spectra_on(gpu, dx), spectra_on(CPU, dx))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is installed on Linux only")
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+def test_cuda_kernels_compile_without_spills(kernel, architecture):
+    registers, spilled = resources(kernel, architecture)
+    assert registers > 0
+    assert spilled == 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is an x86 extension")
+def test_avx2_kernels_are_vectorised_right_and_cached_apart(monkeypatch, tmp_path):
+    native = spectra_on(CPU)
+    monkeypatch.setenv("HICBAYES_MARCH", "x86-64-v3")
+    assert_same_events(spectra_on(CPU._replace(build=lambda kernel: cpu.build(kernel))), native)
+    monkeypatch.setenv("HICBAYES_CACHE", str(tmp_path))
+    for kernel in KERNELS:
+        cpu.build(kernel)
+    for library in tmp_path.iterdir():
+        assembly = subprocess.run(["objdump", "-d", library], capture_output=True, text=True, check=True).stdout
+        assert "zmm" not in assembly
+        assert "vsqrtss" not in assembly
+        assert any("vsqrtps" in line and "ymm" in line for line in assembly.splitlines())
+    monkeypatch.setenv("HICBAYES_MARCH", "x86-64-v2")
+    cpu.build(KERNELS[0])
+    assert len(list(tmp_path.iterdir())) == len(KERNELS) + 1
+
+
+def test_jobs_that_compile_at_once_do_not_collide(tmp_path):
+    code = "from verification.cuda_compiler import KERNELS; from hicbayes.kernels import cpu; cpu.build(KERNELS[0])"
+    environment = os.environ | {"HICBAYES_CACHE": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    jobs = [subprocess.Popen([sys.executable, "-c", code], env=environment) for _ in range(3)]
+    assert [job.wait() for job in jobs] == [0, 0, 0]
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_missing_compiler_is_named(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setenv("HICBAYES_MARCH", "not-asked-for-before")
+    with pytest.raises(HicbayesError, match="no-such-compiler"):
+        cpu.build(KERNELS[0])
+
+
+def test_a_kernel_cannot_branch():
+    with pytest.raises(TypeError, match="branch"):
+        bool(Program().define("x"))
+
+
+def test_gpu_never_falls_back(no_gpu):
+    with pytest.raises(HicbayesError, match="no GPU can be used"):
+        select_device("gpu")

@@ -1,0 +1,66 @@
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hicbayes.config import load
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.surrogate import geometry
+from hicbayes.surrogate.examples import Examples
+from hicbayes.surrogate.network import Trunk
+from hicbayes.surrogate.predictor import flow_basis, known_features
+from hicbayes.surrogate.training import augment
+from verification import ROOT, lead_nucleons, plane, relative_l2
+
+
+def shape_of(z, cells=64):
+    overlap = geometry.overlap(np.stack([z.real, z.imag], -1)[None].astype(np.float32), 0.5, cells)
+    return geometry.geometry(overlap, SYSTEMS["PbPb5020"], 0.5, 0.2, cells)
+
+
+def test_modes_are_the_moments_that_they_claim_to_be():
+    x, y = plane(64, geometry.WINDOW / 64)
+    energy = np.exp(-((x - 1) ** 2) / 3 - y**2 / 6) + 0.5 * np.exp(-((x + 2) ** 2) - (y - 1) ** 2)
+    weight = energy**0.75 / (energy**0.75).sum()
+    z = x + 1j * y - (weight * (x + 1j * y)).sum()
+    z /= np.sqrt((weight * abs(z) ** 2).sum())
+    expected = [
+        [(weight * z**n * abs(z) ** (2 * k) * np.exp(-(abs(z) ** 2) / 8)).sum() for k in range(3)] for n in range(7)
+    ]
+    np.testing.assert_allclose(geometry.describe(energy[None], 64).modes[0, :, :3], expected, rtol=1e-3, atol=1e-4)
+
+
+@settings(max_examples=8)
+@given(st.floats(0, 2 * np.pi), st.integers(0, 80))
+def test_the_flow_basis_turns_with_the_event_and_the_known_features_do_not(angle, centrality):
+    z = lead_nucleons(centrality) @ [1, 1j]
+    before, after = shape_of(z, 256), shape_of(z * np.exp(1j * angle), 256)  # so fine that the cells do not show
+    np.testing.assert_allclose(known_features(*after[1:]), known_features(*before[1:]), atol=1e-3)
+    for n in (2, 3, 4):
+        assert relative_l2(flow_basis(after.modes, n), flow_basis(before.modes, n) * np.exp(1j * n * angle)) < 2e-3
+
+
+def test_augmentation_moves_the_image_the_modes_and_the_targets_together():
+    shape = geometry.Geometry(*(np.repeat(column, 8, axis=0) for column in shape_of(lead_nucleons(30) @ [1, 1j], 128)))
+    batch = Examples(*shape, None, None, shape.modes[:, [2, 3], 0], None)
+    moved = augment(batch, [2, 3], jax.random.key(1), images=True)
+    assert relative_l2(moved.modes, shape.modes) > 0.1
+    np.testing.assert_allclose(
+        geometry.describe(np.array(moved.image) ** 2, 128).modes[:, 2:4, 0], moved.flows, atol=0.005
+    )
+    np.testing.assert_allclose(moved.modes[:, 2:4, 0], moved.flows, atol=1e-6)
+
+
+def test_the_image_holds_the_whole_of_a_central_event():
+    image = shape_of(lead_nucleons(0) @ [1, 1j]).image[0] ** 2
+    assert image[2:-2, 2:-2].sum() == pytest.approx(image.sum(), rel=1e-5)
+
+
+def test_the_papers_trunk_is_densenet_121():
+    """DenseNet-121 ends in 1024 channels, and has 7.0 million weights without its classifier."""
+    paper = load(ROOT / "config/paper.yaml").surrogate
+    trunk, image = Trunk(paper.blocks, paper.growth), np.zeros((1, paper.image_cells, paper.image_cells))
+    weights = jax.eval_shape(lambda: trunk.init(jax.random.key(0), image, training=False))["params"]
+    assert weights["Dense_0"]["kernel"].shape[0] == 1024
+    assert sum(leaf.size for leaf in jax.tree.leaves(weights)) == pytest.approx(7.0e6, rel=0.02)
