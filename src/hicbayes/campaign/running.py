@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import resource
 import sys
 import time
 from collections.abc import Iterator
@@ -32,7 +33,9 @@ def job(snakemake: Any) -> Iterator[Plan]:
     except Exception:
         log.exception("failed")
         sys.exit(1)
-    log.info(f"finished in {time.monotonic() - start:.1f} s")
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    cost = f"{time.process_time():.1f} CPU seconds, {peak_bytes / 1e9:.2f} GB"
+    log.info(f"finished in {time.monotonic() - start:.1f} s: {cost}")
 
 
 def device_of(snakemake: Any, plan: Plan) -> str:

@@ -1,0 +1,98 @@
+"""Full events, through the command that users call."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import Row, cpu_seconds, measure
+from hicbayes.kernels.device import select_device
+from hicbayes.physics.parameters import Parameters
+from verification import ROOT, matter_at
+
+BIN = Path(sys.executable).parent
+SLOWEST_CORNER = [
+    "eta_over_s_min=0.22",
+    "delta_eta_over_s_h=0.1",
+    "p_h=2",
+    "c_kn=3.3",
+    "c_r=1.65",
+    "k_sat=1",
+    "sigma_n=0.6",
+]
+
+
+def simulate(events, dx, system="PbPb5020", cores=1, device="cpu", changes=()):
+    with tempfile.TemporaryDirectory() as out:
+        options = {"system": system, "events": events, "cores": cores, "device": device, "out": out, "seed": 2027}
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        return measure(
+            [BIN / "hicbayes", "simulate", *flags, *(f"--set={text}" for text in [f"model.dx={dx}", *changes])]
+        )
+
+
+def one_core(probe):
+    def row(what, events, dx, **options):
+        usage = simulate(events, dx, **options)
+        beside = f"{usage.cpu / events / probe:.3f} of the probe each; " if probe else ""
+        return Row(
+            f"{events} full events, dx = {dx} fm{what}",
+            f"{events / usage.cpu:.1f} per second",
+            f"{beside}{usage.memory:.2f} GB",
+        )
+
+    simulate(1, 0.28)  # fills the cache
+    yield row("", 100, 0.14)
+    yield row("", 400, 0.28)
+    yield row(", Au+Au", 200, 0.28, system="AuAu200")
+    yield row(", Xe+Xe", 200, 0.28, system="XeXe5440")
+    yield row(", slowest corner of the prior", 40, 0.28, changes=SLOWEST_CORNER)
+    yield Row("`simulate --events 1`, start to end", f"{simulate(1, 0.14).cpu:.1f} s")
+    assert matter_at().response  # loads what all points share
+    seconds = [cpu_seconds(lambda t=t: matter_at(Parameters(t_chem=t)).response) for t in np.linspace(0.135, 0.165, 7)]
+    yield Row("Tables for a new design point", f"{np.median(seconds):.2f} s")
+
+
+def two_cores(probe):
+    one, two = (simulate(1000, 0.28, cores=cores) for cores in (1, 2))
+    yield Row(
+        "1000 full events, dx = 0.28 fm, two cores",
+        f"{one.wall / two.wall:.2f} times one",
+        f"one: {1000 / one.wall:.1f} per second, {one.memory:.2f} GB",
+    )
+
+
+def start_up(probe):
+    yield Row("`hicbayes --help`", f"{measure([BIN / 'hicbayes', '--help']).wall:.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        usage = measure(
+            [BIN / "snakemake", "-n", "-s", ROOT / "Snakefile", "--configfile", ROOT / "config/paper.yaml"], cwd=folder
+        )
+    yield Row("A dry run of `paper`", f"{usage.wall:.1f} s")
+
+
+def gpu(probe):
+    from verification.cuda_compiler import KERNELS, resources
+
+    for kernel in KERNELS:
+        registers, spilled = resources(kernel)
+        yield Row(
+            f"CUDA kernel `{kernel.name}`, compiled for an H100", f"{registers} registers", f"{spilled} bytes spilled"
+        )
+    device = select_device("auto")
+    if device.name != "gpu":
+        yield Row("Full events on a GPU", "not measured")
+        return
+    from cupyx.profiler import benchmark
+
+    square = device.xp.ones((8192, 8192), np.float32)
+    copy, product = (benchmark(work, n_repeat=10).gpu_times.min() for work in (square.copy, lambda: square @ square))
+    card = f"{2 * square.nbytes / copy / 1e9:.0f} GB/s, {2 * len(square) ** 3 / product / 1e12:.0f} Tflop/s"
+    simulate(10, 0.14, device="gpu")
+    for events in (400, 4000):
+        yield Row(
+            f"{events} full events on the GPU, dx = 0.14 fm",
+            f"{events / simulate(events, 0.14, device='gpu').wall:.0f} per second",
+            card,
+        )

@@ -1,0 +1,81 @@
+"""The sampler of a finished campaign, against emcee with scikit-learn on the same emulator and data."""
+
+import time
+
+import emcee
+import numpy as np
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
+from benchmarks import Row, cpu_seconds
+from hicbayes.campaign.jobs import emulated_systems
+from hicbayes.design import to_unit_cube
+from hicbayes.experiment.measurements import measurements
+from hicbayes.inference.likelihood import joint_processes, joint_target, system_target
+from hicbayes.inference.posterior import sample
+from hicbayes.physics.parameters import VARIABLES
+
+WALKERS = 300  # the paper's
+
+
+def scikit_learn_processes(emulator):
+    for k in np.flatnonzero(emulator.in_likelihood):
+        one = emulator.isel(component=k)
+        kernel = one.amplitude.item() * RBF(one.lengthscale.values) + WhiteKernel(one.noise.item())
+        yield GaussianProcessRegressor(kernel, optimizer=None).fit(one.inputs.values, one.targets.values)
+
+
+def run_emcee(log_likelihood, start, steps):
+    def log_posterior(x):
+        inside = ((x > 0) & (x < 1)).all(axis=1)
+        values = np.full(len(x), -np.inf)
+        if inside.any():
+            values[inside] = log_likelihood(x[inside])
+        return values
+
+    sampler = emcee.EnsembleSampler(*start.shape, log_posterior, vectorize=True)
+    sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(1).get_state()), steps)
+    return sampler
+
+
+def against_emcee(plan):
+    """emcee would need hours to converge. So its cost per step and its autocorrelation time are measured apart."""
+    campaign, systems = plan.campaign, emulated_systems(plan)
+    emulators, sigma_th = [emulator for emulator, _ in systems.values()], campaign.posterior.sigma_th[0]
+    target = joint_target([system_target(*stores, measurements(name), sigma_th) for name, stores in systems.items()])
+    start = time.process_time()
+    model = joint_processes(emulators)
+    posterior = sample(model, target, campaign.priors, campaign.posterior, [2027])
+    ours = float(posterior.ess.min()) / (time.process_time() - start)
+
+    draws = np.stack([np.ravel(posterior["posterior"][name]) for name in VARIABLES], axis=1)
+    walkers = to_unit_cube(np.random.default_rng(1).permutation(np.unique(draws, axis=0))[:WALKERS], campaign.priors)
+    processes = [process for emulator in emulators for process in scikit_learn_processes(emulator)]
+
+    def full(x):
+        mean, error = np.array([process.predict(x, return_std=True) for process in processes]).transpose(1, 2, 0)
+        covariance, residual = target.covariance + error[..., None] ** 2 * np.eye(len(processes)), mean - target.z
+        return (
+            -(
+                (residual * np.linalg.solve(covariance, residual[..., None])[..., 0]).sum(1)
+                + np.linalg.slogdet(covariance)[1]
+            )
+            / 2
+        )
+
+    precision = np.linalg.inv(target.covariance + np.diag(model.variance(walkers).mean(axis=0)))
+
+    def with_fixed_variance(x):
+        residual = model.mean(x) - target.z
+        return -((residual @ precision) * residual).sum(1) / 2
+
+    per_step = (
+        cpu_seconds(lambda: run_emcee(full, walkers, 12)) - cpu_seconds(lambda: run_emcee(full, walkers, 2))
+    ) / 10
+    # A short run underestimates the autocorrelation time, which favours emcee.
+    steps = run_emcee(with_fixed_variance, walkers[:32], 8000).get_autocorr_time(tol=0).max()
+    theirs = WALKERS / steps / per_step
+    beside = f"{ours / theirs:.0f} times emcee's {theirs:.2f} ({per_step:.2f} s a step, {steps:.0f} steps a sample)"
+    yield Row(
+        f"Effective samples, {len(systems)} systems, with compiling and warm-up", f"{ours:.1f} per second", beside
+    )
