@@ -101,7 +101,7 @@ def time_osu_hydro(program: Path, profile: np.ndarray) -> float:
         profile.astype(np.float64).tofile(folder / "ed.dat")
         seconds, output = _run(program, folder)
         surface = np.fromfile(folder / "surface.dat")
-    # Each step prints its number, tau and the largest energy density. The exit status is 0 even after an error.
+    # Each step prints its number, tau and the largest energy density. It also exits with 0 at its time limit.
     steps = re.findall(r"^ *\d+ +(\d+\.\d+) +(\d+\.\d+) ", output, re.MULTILINE)
     _require(bool(steps) and float(steps[-1][1]) < E_FREEZE_OUT, "osu-hydro stopped before freeze-out", output)
     _require(surface.size > 0 and np.isfinite(surface).all(), "osu-hydro found no valid surface", output)
