@@ -1,5 +1,4 @@
 # The whole analysis on one GPU, at the full resolution. Run it with --profile profiles/local-gpu.
-name: gpu
 seed: 1
 device: gpu
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]

@@ -1,5 +1,4 @@
 # The paper's sizes. Run it with --profile profiles/local-gpu or profiles/slurm.
-name: paper
 seed: 1
 device: gpu
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]

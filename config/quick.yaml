@@ -1,6 +1,5 @@
 # A first posterior in minutes on two cores: one system, one round, a coarse grid and a small network.
 # docs/config.md lists every key.
-name: quick
 seed: 1
 device: auto
 systems: [PbPb5020]

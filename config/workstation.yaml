@@ -1,5 +1,4 @@
 # The whole analysis on two cores: four systems and two rounds, on a coarse grid with a small network.
-name: workstation
 seed: 1
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]
 

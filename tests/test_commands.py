@@ -47,6 +47,8 @@ def test_a_ratio_sets_its_constant():
         ("name: ../up", "name: String should match"),
         ("model: {dx: .nan}", "model.dx"),
         ("- a list", "key: value"),
+        ("", "key: value"),
+        ("model: {dx: 0.2}\nmodel: {margin: 2}", "model is given a second time in line 2"),
     ],
 )
 def test_a_faulty_config_is_refused_with_the_key_and_the_fix(tmp_path, text, message):
@@ -163,7 +165,13 @@ def test_a_text_grid_may_be_saved_in_many_ways(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["1,2,,4\n" + "1,2,3,4\n" * 5, "1 2 3 4\n" * 5 + "1 2 3\n", "1 2 3 4\n" * 5 + "total 5\n"]
+    "text",
+    [
+        "1,2,,4\n" + "1,2,3,4\n" * 5,
+        "#DIV/0!,2,3,4\n" + "1,2,3,4\n" * 5,
+        "1 2 3 4\n" * 5 + "1 2 3\n",
+        "1 2 3 4\n" * 5 + "total 5\n",
+    ],
 )
 def test_a_damaged_text_grid_names_the_line(tmp_path, text):
     (tmp_path / "grid.dat").write_text(text)

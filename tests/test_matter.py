@@ -72,7 +72,8 @@ def changed_table(folder, name, change):
     "change",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",0,", ",0.0,"),
         lambda text: "My hadrons\n\n" + text.upper() + ",,,\n",
     ],
 )

@@ -5,12 +5,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hicbayes.config import load
+from hicbayes.events import Run, simulate
+from hicbayes.experiment.measurements import series_of
+from hicbayes.observables.catalogue import MULTIPLICITY, quantities_of
+from hicbayes.observables.cuts import measure
+from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
+from hicbayes.seeds import blocks
 from hicbayes.surrogate import geometry
+from hicbayes.surrogate.averages import predict_events
 from hicbayes.surrogate.examples import Examples
 from hicbayes.surrogate.network import Trunk
 from hicbayes.surrogate.predictor import flow_basis, known_features
-from hicbayes.surrogate.training import augment
+from hicbayes.surrogate.training import augment, from_dataset, train
 from verification import ROOT, lead_nucleons, plane, relative_l2
 
 
@@ -64,3 +71,12 @@ def test_the_papers_trunk_is_densenet_121():
     weights = jax.eval_shape(lambda: trunk.init(jax.random.key(0), image, training=False))["params"]
     assert weights["Dense_0"]["kernel"].shape[0] == 1024
     assert sum(leaf.size for leaf in jax.tree.leaves(weights)) == pytest.approx(7.0e6, rel=0.02)
+
+
+def test_the_paper_preset_trains_on_a_few_events():
+    paper, system = load(ROOT / "config/paper.yaml", ["surrogate.epochs=1", "surrogate.batch=4"]), "XeXe5440"
+    runs = [Run(block, Parameters(k_sat=0.5 + block.number / 50)) for block in blocks(system, 30, 1)[:4]]
+    events = simulate(runs, paper.model, "cpu")
+    surrogate = train([(system, events)], quantities_of(series_of(system)), paper.surrogate, paper.model.tau_0, [1])
+    guess = predict_events(*from_dataset(surrogate), events, system, paper.model.tau_0).values[MULTIPLICITY]
+    assert np.median(np.abs(guess / measure(events, [MULTIPLICITY])[MULTIPLICITY] - 1)) < 0.1

@@ -18,7 +18,7 @@ set-resources:
   events: &on_gpu
     slurm_partition: gpu # EDIT
     gpu: 1
-    mem_mb: 32000 * attempt
+    mem_mb: 64000 * attempt # the images of `paper` take 22 GB, twice over
     runtime: 240 * attempt
   surrogate: *on_gpu
   observables: *on_gpu

@@ -1,6 +1,7 @@
 """The settings of a campaign, checked before any job starts."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -107,7 +108,7 @@ class Validation(Settings):
 
 class Campaign(Settings):
     name: str = Field("quick", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
-    """Results go to results/NAME."""
+    """Results go to results/NAME. A config without a name takes that of its file."""
     seed: int = Field(1, ge=0, lt=2**32)
     """Sets every random number."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
@@ -199,16 +200,33 @@ def validate(values: Mapping[str, Any], source: str = "the config") -> Campaign:
         raise HicbayesError(f"{source} is not valid:{lines}") from None
 
 
+def _refuse_repeats(node: yaml.Node | None) -> None:
+    """YAML keeps the last of two equal keys, and drops the first without a word."""
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if key.value in seen:
+            raise yaml.YAMLError(f"{key.value} is given a second time in line {key.start_mark.line + 1}: join the two")
+        seen.add(key.value)
+        _refuse_repeats(value)
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    """A campaign is named after its file, unless the file says otherwise."""
+    try:
+        _refuse_repeats(yaml.compose(text := path.read_bytes()))
+        values = yaml.safe_load(text)
+    except (OSError, yaml.YAMLError) as error:
+        raise HicbayesError(f"cannot read {path}: {error}") from None
+    if not isinstance(values, dict):
+        raise HicbayesError(f"{path} must hold lines of the form `key: value`")
+    return {"name": re.sub(r"[^A-Za-z0-9_-]+", "_", path.stem).lstrip("_-")[:64] or "campaign"} | values
+
+
 def load(path: Path | None = None, assignments: Iterable[str] = ()) -> Campaign:
     """A YAML file, if any, changed by NAME=VALUE, where NAME is a parameter or a dotted key."""
-    try:
-        values = (yaml.safe_load(path.read_bytes()) if path else None) or {}
-        if not isinstance(values, dict):
-            raise HicbayesError(f"{path} must hold lines of the form `key: value`")
-        for assignment in assignments:
-            assign(values, assignment)
-    except (OSError, yaml.YAMLError) as error:
-        raise HicbayesError(f"cannot read the settings: {error}") from None
+    values = read_file(path) if path else {}
+    for assignment in assignments:
+        assign(values, assignment)
     return validate(values, str(path or "the command line"))
 
 
@@ -230,4 +248,7 @@ def assign(values: dict[str, Any], assignment: str) -> None:
         for pair in RATIOS.items():
             if key in pair:
                 values.pop(pair[key == pair[0]], None)
-    values[key] = yaml.safe_load(text)
+    try:
+        values[key] = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise HicbayesError(f"--set {name}: {error}") from None

@@ -23,7 +23,7 @@ def _parse(text: str) -> np.ndarray:
     """Rows of numbers between commas, semicolons or spaces. Comments, empty rows and titles on top are passed over."""
     rows: list[list[str]] = []
     for number, line in enumerate(text.splitlines(), 1):
-        line = line.partition("#")[0].replace('"', "").rstrip(",;| \t").strip()
+        line = re.sub(r"^\s*#+(\s.*)?$", "", line).replace('"', "").rstrip(",;| \t").strip()
         # Beside another separator, a comma between two digits can only be a decimal mark.
         if re.search(r"[;|\t]|\d +[\d+-]", line) and "." not in line:
             line = re.sub(r"(?<=\d),(?=\d)", ".", line)

@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hicbayes.errors import HicbayesError
@@ -34,6 +35,11 @@ def read_columns(path: Path, columns: dict[str, type]) -> pd.DataFrame:
         table = table.apply(lambda column: column.str.strip()).replace("", None).dropna(how="all")
         for name in table.columns[table.isna().any()]:
             raise ValueError(f"{name} is empty in the row {table[table[name].isna()].iloc[0].dropna().to_dict()}")
+        for name in (name for name, kind in columns.items() if kind is not str):
+            # Between other separators, a comma can only be a decimal mark.
+            table[name] = table[name].str.replace(",", "." if separator != "," else ",").astype({name: float})
+            if not np.isfinite(table[name]).all() or (columns[name] is int and (table[name] % 1).any()):
+                raise ValueError(f"{name} must hold {'whole' if columns[name] is int else 'finite'} numbers")
         return table.astype(columns).reset_index(drop=True)
     except (OSError, ValueError, KeyError) as error:
         raise HicbayesError(f"{path}: {error}") from None

@@ -1,8 +1,9 @@
 from hicbayes.campaign.plan import FIRST, LAST, Plan
-from hicbayes.config import validate
+from hicbayes.config import read_file, validate
 from hicbayes.errors import HicbayesError
 
 try:
+    config.setdefault("name", [read_file(Path(path))["name"] for path in workflow.configfiles][-1])
     plan = Plan(validate(config, ", ".join(map(str, workflow.configfiles))))
 except HicbayesError as error:
     raise WorkflowError(str(error)) from None

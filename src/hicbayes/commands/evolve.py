@@ -41,7 +41,7 @@ def hadrons_table(event: xr.Dataset) -> pd.DataFrame:
 
 
 def run(options: argparse.Namespace) -> None:
-    campaign = settings_of(options, f"model.dx={options.dx:f}")
+    campaign = settings_of(options, f"model.dx={options.dx}")
     model, times, profile = campaign.model, options.snapshots, read_profile(options.profile)
     if not all(model.tau_0 <= time <= LONGEST_LIFETIME for time in times):
         raise HicbayesError(f"--snapshots must lie between model.tau_0 = {model.tau_0:g} and {LONGEST_LIFETIME:g} fm")
