@@ -25,3 +25,12 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+        SETTINGS,
+
+
+rule validate:
+    """Closure tests, and full hydrodynamics at the posterior median."""
+    input:
+        rules.validation_report.output,
+        SETTINGS,
+        plan.settings_file("validate"),

@@ -17,6 +17,7 @@ from hicbayes.campaign.plan import Plan
 from hicbayes.cli import main
 from hicbayes.config import assign, load
 from hicbayes.experiment.measurements import series_of
+from hicbayes.observables.catalogue import MULTIPLICITY
 from hicbayes.observables.classes import class_averages
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
@@ -26,7 +27,7 @@ from hicbayes.store import schemas
 from hicbayes.store.files import read
 from hicbayes.surrogate.averages import Ensemble, predict_events
 from hicbayes.surrogate.training import from_dataset
-from verification import ROOT
+from verification import ROOT, relative_l2
 
 TINY = ROOT / "tests/configs/tiny.yaml"
 
@@ -166,25 +167,17 @@ def test_predict_returns_the_emulators_observables(plan, capsys):
         main(["predict", str(plan.folder), "--set", "k_sat=2"])
 
 
-@pytest.mark.parametrize(("k_sat", "sigma_n"), [(0.2, 0.35), (0.53, 0.38), (1.0, 0.6)])
-def test_interpolated_initial_states_match_direct_ones(plan, k_sat, sigma_n):
-    campaign, system, point = plan.campaign, "XeXe5440", Parameters(k_sat=k_sat, sigma_n=sigma_n)
+def test_interpolated_initial_states_match_direct_ones(plan):
+    campaign, system, tau_0 = plan.campaign, "XeXe5440", plan.campaign.model.tau_0
     network, collisions = from_dataset(read(schemas.SURROGATE, plan.surrogate())), blocks(system, 500, 1)
-    nucleons = np.concatenate(
-        [stratified_collisions(SYSTEMS[system], block.events, block.seed).nucleons for block in collisions]
-    )
-    events = xr.Dataset(
-        {
-            "nucleons": (("event", "nucleus", "nucleon", "axis"), nucleons),
-            "parameters": (("event", "parameter"), [list(point.model_dump().values())] * 500),
-        },
-        {"parameter": list(Parameters.model_fields)},
-    )
-    series = [
-        one for one in series_of(system) if one.observable in ("dNch_deta", "mean_pt_charged", "v2_2", "v3_2", "v4_2")
-    ]
-    direct = class_averages(predict_events(*network, events, system, campaign.model.tau_0), series)
-    interpolated = class_averages(
-        Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0).sample(point), series
-    )
-    assert np.sqrt(((interpolated / direct - 1) ** 2).mean()) < 0.002
+    ensemble = Ensemble(*network, collisions, campaign.priors, tau_0)
+    nucleons = np.concatenate([stratified_collisions(SYSTEMS[system], b.events, b.seed).nucleons for b in collisions])
+    series = [one for one in series_of(system) if one.observable in ("mean_pt_charged", "v2_2", "v3_2", "v4_2")]
+    for point in Parameters(k_sat=0.2, sigma_n=0.35), Parameters(), Parameters(k_sat=1, sigma_n=0.6):
+        parameters = pd.DataFrame([point.model_dump()] * len(nucleons)).rename_axis(index="event", columns="parameter")
+        events = xr.Dataset({"nucleons": (("event", "nucleus", "nucleon", "axis"), nucleons), "parameters": parameters})
+        direct, interpolated = predict_events(*network, events, system, tau_0), ensemble.sample(point)
+        assert relative_l2(interpolated.values[MULTIPLICITY], direct.values[MULTIPLICITY]) < 0.002
+        # The same ranking for both: with 25 events a class, one swap across an edge moves v_n by a percent.
+        interpolated.values[MULTIPLICITY] = direct.values[MULTIPLICITY]
+        np.testing.assert_allclose(class_averages(interpolated, series), class_averages(direct, series), rtol=0.002)

@@ -9,6 +9,8 @@ except HicbayesError as error:
     raise WorkflowError(str(error)) from None
 campaign = plan.campaign
 ROUNDS = [FIRST, LAST] if plan.two_rounds else [LAST]
+# A target must ask for these itself: Snakemake does not remake a missing input of a result that exists.
+SETTINGS = [plan.settings_file(stage) for stage in ("surrogate", "observables", "emulator", "posterior", "report")]
 
 
 wildcard_constraints:

@@ -39,8 +39,8 @@ rule closure:
         "../scripts/closure.py"
 
 
-rule validate:
-    """Closure tests, and full hydrodynamics at the posterior median: `snakemake validate`."""
+rule validation_report:
+    """The page, its figures and closure.csv."""
     input:
         closures=plan.closures(),
         events=[path for system in campaign.systems for path in plan.event_stores(system, "median")],

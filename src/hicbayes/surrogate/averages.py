@@ -47,8 +47,8 @@ def predict_events(predictor: Predictor, state: State, events: xr.Dataset, syste
 class _Axis:
     """Chebyshev nodes in the logarithm of a parameter, as many as its range needs."""
 
-    def __init__(self, low: float, high: float):
-        count = 1 if low == high else 3 + int(np.log(high / low))
+    def __init__(self, low: float, high: float, nodes_per_e_fold: float):
+        count = 1 if low == high else 3 + int(nodes_per_e_fold * np.log(high / low))
         angles = np.pi * (np.arange(count) + 0.5) / count
         self.nodes = np.sqrt(low * high) * (high / low) ** (np.cos(angles) / 2)
         self._basis = BarycentricInterpolator(np.log(self.nodes), np.eye(count), rng=0) if count > 1 else np.ones_like
@@ -66,7 +66,7 @@ class Ensemble:
 
     def __init__(self, predictor: Predictor, state: State, blocks: Sequence[Block], priors: Priors, tau_0: float):
         self._predictor, self._state = predictor, state
-        self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"]), _Axis(*priors["k_sat"])
+        self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 2), _Axis(*priors["k_sat"], 1)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
         system, cells = SYSTEMS[blocks[0].system], predictor.settings.image_cells
         parts = []
