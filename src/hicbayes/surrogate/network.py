@@ -6,6 +6,7 @@ import jax.numpy as jnp
 
 TRUNK_FEATURES = 16
 COMPRESSION = 0.5
+FROM_TRUNK = "from_trunk"  # the layer through which the heads see the trunk
 
 
 class Trunk(nn.Module):
@@ -36,9 +37,11 @@ class Heads(nn.Module):
     @nn.compact
     def __call__(self, features: jax.Array, known: jax.Array, matter: jax.Array) -> list[jax.Array]:
         """`matter` may be one row for all events. A smooth activation keeps the emulator's target smooth."""
-        event = jnp.concatenate([features, known], axis=-1)
         hidden = nn.silu(nn.Dense(self.width)(nn.silu(nn.Dense(self.width)(matter))))
-        hidden = nn.silu(nn.Dense(self.width)(event) + nn.Dense(self.width)(jnp.concatenate([hidden, matter], axis=-1)))
+        # One dense layer on the concatenation, in parts: the matter's is found once for all events.
+        from_image = nn.Dense(self.width, use_bias=False, name=FROM_TRUNK)(features)
+        from_matter = nn.Dense(self.width)(jnp.concatenate([hidden, matter], axis=-1))
+        hidden = nn.silu(from_image + nn.Dense(self.width)(known) + from_matter)
         outputs = []
         for size in self.sizes:
             own = nn.silu(nn.Dense(self.width // 2)(hidden))

@@ -18,7 +18,7 @@ from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.progress import progress
 from hicbayes.surrogate.examples import Examples, examples_of, scaling_of
 from hicbayes.surrogate.geometry import HARMONICS, WINDOW
-from hicbayes.surrogate.network import TRUNK_FEATURES
+from hicbayes.surrogate.network import FROM_TRUNK, TRUNK_FEATURES
 from hicbayes.surrogate.predictor import Predictor, known_features, standardise
 
 HELD_OUT = 0.1  # of the design points
@@ -74,10 +74,23 @@ def _phase(
     settings, harmonics = predictor.settings, [quantity.harmonic for quantity in predictor.flows]
     size = min(settings.batch, len(fitted.scales))
     steps = len(fitted.scales) // size
-    peak = settings.learning_rate / (10 if whole else 1)
-    schedule = optax.warmup_cosine_decay_schedule(0, peak, steps * epochs // 20, steps * epochs + 1)
-    decay = min(1, 1 / (settings.learning_rate * steps * MEMORY))
-    optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(schedule, weight_decay=decay))
+
+    def adam(peak: float, decay: float) -> optax.GradientTransformation:
+        schedule = optax.warmup_cosine_decay_schedule(0, peak, steps * epochs // 20, steps * epochs + 1)
+        return optax.adamw(schedule, weight_decay=decay)
+
+    def part_of(path: tuple[str, ...], _: Any) -> str:
+        return "trunk" if path[0] == "trunk" or FROM_TRUNK in path else "heads"
+
+    # While the trunk learns, the heads only follow it: at their full rate they would go on to overfit.
+    # Before that, the layer between them stays as it is, since weight decay would erase it and cut the trunk off.
+    rate, decay = settings.learning_rate, min(1, 1 / (settings.learning_rate * steps * MEMORY))
+    rules = {
+        "heads": adam(rate / 100 if whole else rate, decay),
+        "trunk": adam(rate / 3, decay) if whole else optax.set_to_zero(),
+    }
+    by_part = optax.multi_transform(rules, functools.partial(traverse_util.path_aware_map, part_of))
+    optimiser = optax.chain(optax.clip_by_global_norm(1), by_part)
 
     def assemble(weights: State, statistics: State) -> State:
         trunk = {"params": weights["trunk"], "batch_stats": statistics} if whole else state["trunk"]
