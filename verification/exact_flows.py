@@ -12,7 +12,7 @@ from hicbayes.physics.evolution import evolve
 from hicbayes.physics.hydro.fluid import Fluid
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
-from hicbayes.physics.model import Coefficients, Model
+from hicbayes.physics.model import Coefficients, Model, Regulator
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.transport import eta_over_s, zeta_over_s
 from verification import DEVICE, Result, largest, lead_event, matter_at, plane, relative_l2
@@ -37,10 +37,7 @@ def bjorken_solution(matter, e_0, times):
 def bjorken():
     """The centre of a plateau that is wider than light can cross."""
     times, results = [1.0, 2.0, 4.0, 8.0], []
-    for label, courant, limit in (
-        ("default step", Model().courant, None),
-        ("a quarter of the step", Model().courant / 4, 1e-3),
-    ):
+    for label, courant, limit in ("default step", Model().courant, None), ("half the step", Model().courant / 2, 1e-3):
         matter = matter_at(courant=courant, freeze_out="isothermal", t_freeze_out=0.165)
         centres = [
             State(*(field[64, 64] for field in state))
@@ -85,6 +82,10 @@ def _gubser_state(tau, x, y, viscosity):
     return state._replace(q_tau=q_tau, q_x=q_x, q_y=q_y)
 
 
+# The exact solution keeps large stresses at densities where the default bounds fade.
+_WIDE = Regulator(shear=1, dilute=1e-8)
+
+
 @functools.cache
 def gubser_fields(dx, viscosity):
     """x, y, and the computed and the exact state at tau = 2 fm, from 1 fm."""
@@ -93,17 +94,22 @@ def gubser_fields(dx, viscosity):
     conformal = EquationOfState(t, 3 * p, p, 4 * p / t, np.full_like(t, 1 / 3))
     parameters = Parameters(eta_over_s_min=viscosity, delta_eta_over_s_h=0, s_q=0, zeta_over_s_max=0)
     model = Model(
-        dx=dx, tau_0=1, freeze_out="isothermal", t_freeze_out=0.165, coefficients=Coefficients(tau_pipi=0, phi_7=0)
+        dx=dx,
+        tau_0=1,
+        freeze_out="isothermal",
+        t_freeze_out=0.165,
+        coefficients=Coefficients(tau_pipi=0, phi_7=0),
+        regulator=_WIDE,
     )
-    x, y = plane(int(10 / dx) + 1, dx)
+    x, y = plane(int(13 / dx) + 1, dx)
     fluid = Fluid([_gubser_state(1.0, x, y, viscosity)], medium_table(conformal, parameters)[None], [0], model, DEVICE)
     return x, y, evolve(fluid, [2.0], [x.shape]).snapshots[0][0], _gubser_state(2.0, x, y, viscosity)
 
 
 def _gubser_errors(dx, viscosity):
-    """Of T, u and the shear stress within 3 fm of the axis, where T is above 70 MeV."""
+    """Of T, u and the shear stress within 5 fm of the axis, which no signal from the edge has reached."""
     x, y, *states = gubser_fields(dx, viscosity)
-    inside = np.hypot(x, y) < 3
+    inside = np.hypot(x, y) < 5
 
     def fields(s):
         shear = np.broadcast_arrays(s.shear_xx, s.shear_xy, s.shear_yy, s.shear.zz)

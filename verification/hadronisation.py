@@ -170,9 +170,22 @@ def _draw_thermal(element, row, count, rng):
     return p, element.hadrons.degeneracy[row] * element.emission(row, p) * volume / rest[:, 0]
 
 
-def monte_carlo(hadrons_per_face=1_000_000):
+# One face on each side of t_chem, with large stresses. Both emit outwards, so that the weights of the sample do not
+# cancel.
+_TWO_FACES = Surface(
+    np.zeros(2, int),
+    *np.float32(
+        [
+            [5, 0.2, 0.06, -0.03, 0.149, 0.7, 0.3, -0.01, 0.03, -0.02, 0.01],
+            [12, 1, -0.2, 0.3, 0.09, 1.3, 0.4, -0.005, -0.04, 0.02, 0.05],
+        ]
+    ).T,
+)
+
+
+def monte_carlo(hadrons_per_face=3_000_000, seed=2):
     """Every resonance is sampled from two faces and followed down its decay chain."""
-    matter, faces, rng = matter_at(), _some_faces(2), np.random.default_rng(2)
+    matter, faces, rng = matter_at(), _TWO_FACES, np.random.default_rng(seed)
     hadrons, pools = matter.hadrons, defaultdict(list)
     for element in (Element(matter, faces.take(i)) for i in range(2)):
         # Rare, heavy species get more than their share, since they feed the protons.

@@ -18,7 +18,7 @@ def gubser():
     for axes, (name, field) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.plot(x[row], field(exact)[row], color="black", lw=1, label="Exact")
         axes.plot(x[row, ::2], field(found)[row, ::2], ".", color=colour(1), label="hicbayes")
-        axes.set(xlabel="$x$ [fm]", ylabel=name, xlim=(0, 4.5))
+        axes.set(xlabel="$x$ [fm]", ylabel=name, xlim=(0, 5))
     figure.axes[0].legend(frameon=False)
     figure.axes[1].set_ylim(bottom=0)
     figure.suptitle(r"Viscous Gubser flow at $\tau$ = 2 fm")

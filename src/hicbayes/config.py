@@ -71,7 +71,7 @@ class Surrogate(Settings):
 
 
 class Observables(Settings):
-    points: int = Field(400, ge=20, le=5000)
+    points: int = Field(400, ge=20, le=2000)
     """Points at which the surrogate trains the emulator. A second round adds as many, from the first posterior."""
     held_out: int = Field(50, ge=5, le=5000)
     """Further points, which only validate the emulator."""
