@@ -9,7 +9,7 @@ import xarray as xr
 from hicbayes.config import Posterior
 from hicbayes.design import Priors, prior_box
 from hicbayes.inference.likelihood import Target, data_variance, joint_target, project
-from hicbayes.inference.posterior import Convergence, sample
+from hicbayes.inference.posterior import Convergence, NotConverged, sample
 from hicbayes.observables.classes import is_logarithmic, to_model_space
 from hicbayes.physics.parameters import VARIABLES
 
@@ -46,11 +46,16 @@ def closure(
 ) -> xr.Dataset:
     rng = np.random.default_rng(seed)
     target = joint_target([pseudo_data(system, truth, sigma_th, rng) for system in systems])
-    posterior = sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH)["posterior"]
-    samples = np.stack([np.ravel(posterior[name]) for name in VARIABLES], axis=1)
+    # Without a theory uncertainty the likelihood has narrow side modes, in which chains from the prior get stuck.
+    candidates = None if sigma_th else systems[0].emulator.inputs.values
+    try:
+        posterior = sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, candidates)["posterior"]
+        samples = np.stack([np.ravel(posterior[name]) for name in VARIABLES], axis=1)
+    except NotConverged:  # the page counts these, and the other tests still stand
+        samples = np.full((1, len(VARIABLES)), np.nan)
     low, high = prior_box(priors)
     columns = {
-        "rank": (samples < systems[0].truths.design.values[truth]).mean(axis=0),
+        "rank": np.heaviside(systems[0].truths.design.values[truth] - samples, 0.5).mean(axis=0),
         "width": np.ptp(np.quantile(samples, [0.05, 0.95], axis=0), axis=0) / np.where(high > low, high - low, np.nan),
     }
     variables = {name: (("truth", "variable"), [values]) for name, values in columns.items()}

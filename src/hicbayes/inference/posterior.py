@@ -20,6 +20,10 @@ from hicbayes.progress import log
 MOST_ROUNDS = 8  # of posterior.draws each
 
 
+class NotConverged(HicbayesError):
+    pass
+
+
 class Convergence(NamedTuple):
     r_hat: float  # at most
     ess: float  # at least
@@ -64,6 +68,7 @@ def sample(
     settings: Posterior,
     seed: Sequence[int],
     needed: Convergence = FOR_A_RESULT,
+    candidates: np.ndarray | None = None,
 ) -> xr.DataTree:
     """In ArviZ's layout, with the diagnostics at the root."""
     low, high = prior_box(priors)
@@ -72,7 +77,7 @@ def sample(
     problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
     with jax.enable_x64():
         first, *keys = jax.random.split(jax.random.key(rng.integers(2**31)), MOST_ROUNDS + 1)
-        chains, parts = warm_up(problem, settings.chains, settings.warmup, first), []
+        chains, parts = warm_up(problem, settings.chains, settings.warmup, first, candidates), []
         for key in keys:
             chains, part = draw(problem, chains, key, settings.draws)
             parts.append(jax.device_get(part))
@@ -91,7 +96,7 @@ def sample(
                 return xr.DataTree.from_dict(
                     {"/": root, "posterior": _group(samples), "sample_stats": _group(statistics)}
                 )
-    raise HicbayesError(
+    raise NotConverged(
         f"the chains have not converged after {state}, where below {needed.r_hat} and above {needed.ess} are needed. "
         "No posterior was written. Raise posterior.warmup and posterior.draws"
     )

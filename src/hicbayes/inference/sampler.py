@@ -56,6 +56,18 @@ def _log_density(problem: Problem, precision: Any, unbounded: Any) -> Any:
     return uniform_prior - residual @ precision @ residual / 2
 
 
+@jax.jit
+def _exact(problem: Problem, positions: Any) -> list[Any]:
+    """The squared distance, the log likelihood and the residual of each position."""
+
+    def assess(group: Any) -> tuple[Any, Any, Any]:
+        residual, variance = problem.residual(group), problem.model.variance(problem.point(group), jnp)
+        return *jax.vmap(gaussian_terms)(residual, problem.target.covariance + jax.vmap(jnp.diag)(variance)), residual
+
+    groups = jnp.resize(positions, (-(-len(positions) // _POINTS_AT_ONCE), _POINTS_AT_ONCE, positions.shape[-1]))
+    return [column.reshape(-1, *column.shape[2:])[: len(positions)] for column in jax.lax.map(assess, groups)]
+
+
 @functools.partial(jax.jit, static_argnames="steps")
 def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> tuple[Chains, Any]:
     """Tune on the variance of the `typical` positions. Also returns positions that are typical of where it ended."""
@@ -81,10 +93,16 @@ def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> 
     return chains, late[jnp.linspace(0, len(late) - 1, len(typical)).astype(int)]
 
 
-def warm_up(problem: Problem, chains: int, steps: int, key: Any) -> Chains:
-    """From draws of the prior. The first half finds the posterior, so that the second can use its variance."""
+def warm_up(problem: Problem, chains: int, steps: int, key: Any, candidates: Any = None) -> Chains:
+    """From draws of the prior, or from the likeliest of some candidates on the unit cube.
+
+    The first half finds the posterior, so that the second can use its variance.
+    """
     prior_key, *keys = jax.random.split(key, 3)
     typical = jax.random.logistic(prior_key, (max(64, chains), len(problem.embedding)))
+    if candidates is not None:
+        positions = jax.scipy.special.logit((candidates @ problem.embedding.T).clip(1e-3, 1 - 1e-3))
+        typical = positions[jnp.argsort(-_exact(problem, positions)[1])[: len(typical)]]
     position = typical[:chains]
     for own in keys:
         tuned, typical = _adapt(problem, position, typical, own, steps // 2)
@@ -106,16 +124,15 @@ def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains
 
         return jax.lax.scan(step, nuts.init(position), jax.random.split(key, count))[1]
 
-    def assess(positions: Any) -> tuple[Any, Any, Any]:
-        residual, variance = problem.residual(positions), problem.model.variance(problem.point(positions), jnp)
-        distance, exact = jax.vmap(gaussian_terms)(residual, problem.target.covariance + jax.vmap(jnp.diag)(variance))
-        return exact + ((residual @ chains.precision) * residual).sum(axis=1) / 2, distance, exact
-
     # One chain after another: side by side, each would wait for the longest trajectory.
     positions, diverging = jax.lax.map(run, (jax.random.split(key, len(chains.position)), *chains[:3]))
-    groups = jnp.resize(positions, (-(-diverging.size // _POINTS_AT_ONCE), _POINTS_AT_ONCE, positions.shape[-1]))
-    assessed = (column.ravel()[: diverging.size].reshape(diverging.shape) for column in jax.lax.map(assess, groups))
-    return chains._replace(position=positions[:, -1]), Draws._make([problem.point(positions), *assessed, diverging])
+    distance, exact, residual = (
+        column.reshape(*diverging.shape, *column.shape[1:])
+        for column in _exact(problem, positions.reshape(diverging.size, -1))
+    )
+    log_weight = exact + ((residual @ chains.precision) * residual).sum(axis=-1) / 2
+    draws = Draws(problem.point(positions), log_weight, distance, exact, diverging)
+    return chains._replace(position=positions[:, -1]), draws
 
 
 def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:

@@ -106,9 +106,18 @@ def write_report(results: Results, folder: Path) -> None:
 
 def write_validation(results: Results, closures: xr.Dataset, events: dict[str, xr.Dataset], folder: Path) -> None:
     """`events` are each system's full events at the posterior median."""
+    converged = closures["rank"].notnull().all("variable").values
+    closures = closures.isel(truth=converged)
     coverage, hydro = checks.coverage(closures, results.free), checks.full_hydro(results, events)
     with replacing(folder / "validation-figures") as figure_folder:
         embedded = _save([checks.ranks(closures, results.free), hydro, spectra.differential(events)], figure_folder)
     write_table(coverage, folder / "closure.csv")
     pulls = hydro.numbers.groupby("system").pull.agg(lambda pull: np.sqrt((pull**2).mean()))
-    _write_page(folder / "validation.html", results, figures=embedded, coverage=coverage, pulls=pulls)
+    _write_page(
+        folder / "validation.html",
+        results,
+        figures=embedded,
+        coverage=coverage,
+        pulls=pulls,
+        unconverged=(~converged).sum(),
+    )

@@ -155,7 +155,7 @@ CLOSURE = Schema(
     {
         **_VARIABLE,
         "sigma_th": Array("truth", "1", "theory uncertainty of the test"),
-        "rank": Array("truth variable", "1", "part of the posterior that lies below the truth"),
+        "rank": Array("truth variable", "1", "part of the posterior that lies below the truth; NaN if unconverged"),
         "width": Array("truth variable", "1", "90% interval over the range of the prior"),
     },
 )
