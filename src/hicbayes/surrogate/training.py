@@ -79,7 +79,7 @@ def _phase(
         schedule = optax.warmup_cosine_decay_schedule(0, peak, steps * epochs // 20, steps * epochs + 1)
         return optax.adamw(schedule, weight_decay=decay)
 
-    def part_of(path: tuple[str, ...], _: Any) -> str:
+    def part_of(path: tuple[Any, ...], _: Any) -> str:
         return "trunk" if path[0] == "trunk" or FROM_TRUNK in path else "heads"
 
     # While the trunk learns, the heads only follow it: at their full rate they would go on to overfit.
