@@ -10,7 +10,7 @@ from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.style import Plot, canvas, colour
 
 CLASS = (20, 30)  # percent
-LARGEST_PT = 3  # GeV
+LARGEST_PT = 2.2  # GeV: beyond it, delta f outgrows f_0 in Au+Au
 _SPECIES = {"pion": r"$\pi^+$", "kaon": "$K^+$", "proton": "$p$"}
 _HARMONICS = (2, 3, 4)
 
