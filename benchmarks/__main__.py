@@ -14,7 +14,9 @@ from hicbayes.campaign.plan import Plan
 from hicbayes.config import load
 from verification import REFERENCES
 
-PARTS = {part.__name__: part for part in (events.one_core, events.two_cores, events.start_up, events.gpu)}
+PARTS = {
+    part.__name__: part for part in (events.one_core, events.two_cores, events.many_events, events.start_up, events.gpu)
+}
 
 
 def probe_seconds(folder):

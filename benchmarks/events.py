@@ -63,6 +63,11 @@ def two_cores(probe):
     )
 
 
+def many_events(probe):
+    usage = simulate(10_000, 0.28, cores=2)
+    yield Row("10,000 full events, dx = 0.28 fm", f"{10_000 / usage.cpu:.1f} per second", f"{usage.memory:.2f} GB")
+
+
 def start_up(probe):
     yield Row("`hicbayes --help`", f"{measure([BIN / 'hicbayes', '--help']).wall:.2f} s")
     with tempfile.TemporaryDirectory() as folder:

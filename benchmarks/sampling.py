@@ -12,7 +12,7 @@ from hicbayes.campaign.jobs import emulated_systems
 from hicbayes.design import to_unit_cube
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.likelihood import joint_processes, joint_target, system_target
-from hicbayes.inference.posterior import sample
+from hicbayes.inference.posterior import Convergence, sample
 from hicbayes.physics.parameters import VARIABLES
 
 WALKERS = 300  # the paper's
@@ -46,10 +46,22 @@ def against_emcee(plan):
     start = time.process_time()
     model = joint_processes(emulators)
     posterior = sample(model, target, campaign.priors, campaign.posterior, [2027])
-    ours = float(posterior.ess.min()) / (time.process_time() - start)
+    from_cold = time.process_time() - start
+    # emcee is timed without its burn-in. Ours is taken out as the difference of two runs, both already compiled.
+    once = cpu_seconds(lambda: sample(model, target, campaign.priors, campaign.posterior, [2027]))
+    start = time.process_time()
+    longer = sample(
+        model, target, campaign.priors, campaign.posterior, [2027], Convergence(1.01, 2 * posterior.ess.min())
+    )
+    first = posterior["sample_stats"].lp.size
+    per_draw = (time.process_time() - start - once) / (longer["sample_stats"].lp.size - first)
+    draws = np.stack([longer["posterior"][name].values.T for name in VARIABLES], axis=-1)
+    draws_per_sample = emcee.autocorr.integrated_time(draws, tol=0).max()  # the same estimator for both
+    steady, ours = 1 / (per_draw * draws_per_sample), first / draws_per_sample / from_cold
 
-    draws = np.stack([np.ravel(posterior["posterior"][name]) for name in VARIABLES], axis=1)
-    walkers = to_unit_cube(np.random.default_rng(1).permutation(np.unique(draws, axis=0))[:WALKERS], campaign.priors)
+    walkers = to_unit_cube(
+        np.random.default_rng(1).permutation(np.unique(np.concatenate(draws), axis=0))[:WALKERS], campaign.priors
+    )
     processes = [process for emulator in emulators for process in scikit_learn_processes(emulator)]
 
     def full(x):
@@ -75,7 +87,11 @@ def against_emcee(plan):
     # A short run underestimates the autocorrelation time, which favours emcee.
     steps = run_emcee(with_fixed_variance, walkers[:32], 8000).get_autocorr_time(tol=0).max()
     theirs = WALKERS / steps / per_step
-    beside = f"{ours / theirs:.0f} times emcee's {theirs:.2f} ({per_step:.2f} s a step, {steps:.0f} steps a sample)"
+    label = f"Effective samples, {len(systems)} systems"
     yield Row(
-        f"Effective samples, {len(systems)} systems, with compiling and warm-up", f"{ours:.1f} per second", beside
+        f"{label}, emcee after burn-in",
+        f"{theirs:.1f} per second",
+        f"{per_step:.2f} s a step, {steps:.0f} steps a sample",
     )
+    for when, rate in ("after warm-up", steady), ("with compiling and warm-up", ours):
+        yield Row(f"{label}, NUTS {when}", f"{rate:.0f} per second", f"{rate / theirs:.0f} times emcee")
