@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from scipy.special import kn
 
+from verification import REFERENCES
+
 REPOSITORY = Path(__file__).resolve().parents[1]
 TABLES = REPOSITORY / "src" / "hicbayes" / "data" / "hadrons"
-OTHER_LISTS = REPOSITORY.parent / "shared" / "data" / "hadrons"
+OTHER_LISTS = REFERENCES / "hadrons"
 HBAR_C_GEV_FM = 0.1973269804
 PHOTON = 22
 CHARGES = ["baryon_number", "strangeness", "charge"]
@@ -152,7 +154,7 @@ def boltzmann_gas(species: pd.DataFrame, decays: Decays, temperature_GeV: float)
     }
 
 
-@pytest.mark.skipif(not OTHER_LISTS.is_dir(), reason="the pdg05 and pdg2020 lists in ../shared are absent")
+@pytest.mark.skipif(not OTHER_LISTS.is_dir(), reason=f"needs the pdg05 and pdg2020 lists in {OTHER_LISTS}")
 @pytest.mark.parametrize("temperature_GeV", [0.150, 0.165])
 def test_thermal_gas_agrees_with_other_lists(temperature_GeV: float) -> None:
     """This list holds more states than pdg05 and fewer than pdg2020, so its gas should lie between the two.
