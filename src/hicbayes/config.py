@@ -14,6 +14,8 @@ from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters, Settings
 from hicbayes.physics.systems import SYSTEMS
 
+MOST_CHECK_POINTS = 32  # the end of the second round's pool is kept for them
+
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
@@ -38,7 +40,7 @@ class Events(Settings):
     """About how many events one job runs. Results do not depend on it."""
     check: int = Field(400, ge=40, le=200_000)
     """Unseen events of each system and check point, which measure the error of the surrogate."""
-    check_points: int = Field(4, ge=1, le=32)
+    check_points: int = Field(4, ge=1, le=MOST_CHECK_POINTS)
     """With two rounds, how many posterior points are checked. One round checks at `parameters` alone."""
     paired: int = Field(60, ge=0, le=20_000)
     """Events of each system run at both dx and dx/2, which measure the resolution bias. 0, or at least 40."""

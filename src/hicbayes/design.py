@@ -36,7 +36,11 @@ def to_unit_cube(points: np.ndarray, priors: Priors) -> np.ndarray:
     return (points - low) / np.where(high > low, high - low, np.inf)
 
 
-def posterior_draws(posterior: xr.Dataset, seed: Sequence[int]) -> xr.Dataset:
+def samples_of(posterior: xr.DataTree) -> np.ndarray:
+    """[sample, variable], with the chains joined."""
+    return np.stack([np.ravel(posterior["posterior"][name]) for name in VARIABLES], axis=1)
+
+
+def posterior_draws(samples: np.ndarray, seed: Sequence[int]) -> xr.Dataset:
     """The distinct samples of a posterior, shuffled: the pool from which a second round takes its points."""
-    samples = np.stack([posterior[name].values.ravel() for name in VARIABLES], axis=1)
     return as_design(np.random.default_rng(seed).permutation(np.unique(samples, axis=0)))

@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.campaign.plan import FIRST, LAST, Plan
-from hicbayes.design import as_design, latin_hypercube, posterior_draws, prior_box
+from hicbayes.config import MOST_CHECK_POINTS
+from hicbayes.design import as_design, latin_hypercube, posterior_draws, prior_box, samples_of
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements, series_of
 from hicbayes.observables.errors import (
@@ -23,24 +24,26 @@ from hicbayes.seeds import Block, blocks, stream
 from hicbayes.store import schemas
 from hicbayes.store.files import read, read_tree, write
 
-_MOST_CHECK_POINTS = 32  # the end of the second round's pool is kept for them
-
 
 def hypercube(plan: Plan, block: int, points: int, output: Path) -> None:
     design = latin_hypercube(plan.campaign.priors, points, stream(plan.campaign.seed, "design", block))
     write(design, schemas.DESIGN, output, plan.campaign)
 
 
+def main_samples(plan: Plan, round_: str = LAST) -> np.ndarray:
+    """[sample, variable] of a round's first posterior."""
+    return samples_of(read_tree(schemas.POSTERIOR, next(iter(plan.posteriors(round_).values()))))
+
+
 def second_design(plan: Plan) -> None:
-    (first,) = plan.posteriors(FIRST).values()
-    samples = read_tree(schemas.POSTERIOR, first)["posterior"].to_dataset()
+    samples = main_samples(plan, FIRST)
     write(posterior_draws(samples, stream(plan.campaign.seed, "draws")), schemas.DESIGN, plan.draws, plan.campaign)
 
 
 def _pool(plan: Plan) -> np.ndarray:
     """The second round's points. Hydrodynamics takes them from the start, and everything else from the end."""
     pool, sizes = read(schemas.DESIGN, plan.draws).design.values, plan.campaign.observables
-    needed = plan.campaign.design.posterior_points + _MOST_CHECK_POINTS + sizes.held_out + sizes.points
+    needed = plan.campaign.design.posterior_points + MOST_CHECK_POINTS + sizes.held_out + sizes.points
     if len(pool) < needed:
         raise HicbayesError(
             f"the second round needs {needed} draws, not {len(pool)}: raise posterior.draws and design.redraw"
@@ -52,9 +55,9 @@ def events(plan: Plan, system: str, name: str, runs: range, output: Path, device
     from hicbayes.events import Run, simulate
 
     campaign, chosen = plan.campaign, plan.event_sets()[name]
-    vectors = None if chosen.design is None else read(schemas.DESIGN, chosen.design).design.values
-    if chosen.design == plan.draws:
-        vectors = _pool(plan)
+    vectors = None
+    if chosen.design is not None:
+        vectors = _pool(plan) if chosen.design == plan.draws else read(schemas.DESIGN, chosen.design).design.values
 
     def run(number: int) -> Run:
         point, part = divmod(number, chosen.blocks_per_point)
@@ -101,7 +104,7 @@ def _emulator_points(plan: Plan, round_: str) -> xr.Dataset:
         for label, count in (("emulator", sizes.points), ("held out", sizes.held_out))
     )
     if plan.two_rounds and round_ == LAST:
-        held_out, drawn, _ = np.split(_pool(plan)[::-1][_MOST_CHECK_POINTS:], np.cumsum([sizes.held_out, sizes.points]))
+        held_out, drawn, _ = np.split(_pool(plan)[::-1][MOST_CHECK_POINTS:], np.cumsum([sizes.held_out, sizes.points]))
         training = np.concatenate([training, drawn])
     points = np.concatenate([training, held_out])
     return as_design(points).assign(held_out=("point", np.arange(len(points)) >= len(training)))

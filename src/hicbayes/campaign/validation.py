@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hicbayes.campaign.jobs import emulated_systems, surrogate_averages
+from hicbayes.campaign.jobs import emulated_systems, main_samples, surrogate_averages
 from hicbayes.campaign.plan import LAST, Plan
 from hicbayes.design import as_design, posterior_draws, prior_box
 from hicbayes.experiment.measurements import measurements
@@ -14,19 +14,19 @@ from hicbayes.physics.parameters import VARIABLES
 from hicbayes.progress import progress
 from hicbayes.seeds import stream
 from hicbayes.store import schemas
-from hicbayes.store.files import read, read_tree, write
+from hicbayes.store.files import read, write
 
 
 def truths(plan: Plan) -> None:
     """Draws of the main posterior, then draws of the prior, and last the posterior median."""
     campaign, sizes = plan.campaign, plan.campaign.validation
-    samples = read_tree(schemas.POSTERIOR, next(iter(plan.posteriors().values())))["posterior"].to_dataset()
+    samples = main_samples(plan)
     draws = posterior_draws(samples, stream(campaign.seed, "posterior truths")).design.values
     rng = np.random.default_rng(stream(campaign.seed, "prior truths"))
     points: list[np.ndarray] = [
         np.resize(draws, (sizes.posterior_truths, len(VARIABLES))),
         rng.uniform(*prior_box(campaign.priors), (sizes.prior_truths, len(VARIABLES))),
-        np.array([samples[name].median() for name in VARIABLES]),
+        np.median(samples, axis=0),
     ]
     write(as_design(np.vstack(points)), schemas.DESIGN, plan.truths, campaign)
 

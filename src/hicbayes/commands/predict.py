@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hicbayes.campaign.jobs import emulated_systems
+from hicbayes.campaign.jobs import emulated_systems, main_samples
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import Campaign, assign, validate
 from hicbayes.emulator.prediction import predict
@@ -25,8 +25,7 @@ def run(options: argparse.Namespace) -> None:
         raise HicbayesError(f"{folder} holds no finished campaign: run `snakemake` first")
     campaign = Campaign.model_validate_json(read_tree(schemas.POSTERIOR, stores[-1]).attrs["config"])
     plan = Plan(campaign, folder)
-    samples = read_tree(schemas.POSTERIOR, next(iter(plan.posteriors().values())))["posterior"]
-    values = {"parameters": {name: float(samples[name].median()) for name in VARIABLES}}
+    values = {"parameters": dict(zip(VARIABLES, np.median(main_samples(plan), axis=0).tolist(), strict=True))}
     for assignment in options.set:
         assign(values, assignment)
     if set(values) != {"parameters"}:

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.config import Posterior
-from hicbayes.design import Priors, prior_box
+from hicbayes.design import Priors, prior_box, samples_of
 from hicbayes.inference.likelihood import Target, data_variance, joint_target, project
 from hicbayes.inference.posterior import Convergence, NotConverged, sample
 from hicbayes.observables.classes import is_logarithmic, to_model_space
@@ -49,8 +49,7 @@ def closure(
     # Without a theory uncertainty the likelihood has narrow side modes, in which chains from the prior get stuck.
     candidates = None if sigma_th else systems[0].emulator.inputs.values
     try:
-        posterior = sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, candidates)["posterior"]
-        samples = np.stack([np.ravel(posterior[name]) for name in VARIABLES], axis=1)
+        samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, candidates))
     except NotConverged:  # the page counts these, and the other tests still stand
         samples = np.full((1, len(VARIABLES)), np.nan)
     low, high = prior_box(priors)

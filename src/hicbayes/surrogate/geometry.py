@@ -15,7 +15,6 @@ HARMONICS = 7  # n = 0 to 6
 # A mode is the mean of z^n |z|^(2k) exp(-|z|^2/(2 w^2)) with the weight e^power, where z = (x + i y)/R.
 _WEIGHTS = ((0.75, 2.0), (0.75, 0.7), (0.5, 2.0), (1.0, 1.0))  # (power, w)
 _RADIAL_ORDERS = 3
-MODES = len(_WEIGHTS) * _RADIAL_ORDERS
 _DEGREE = HARMONICS + 2 * (_RADIAL_ORDERS - 1)
 
 
