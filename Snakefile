@@ -11,6 +11,7 @@ if not workflow.config_settings.configfiles:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/design.smk"
 include: "workflow/rules/events.smk"
 include: "workflow/rules/surrogate.smk"
@@ -19,6 +20,7 @@ include: "workflow/rules/emulator.smk"
 include: "workflow/rules/posterior.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/validate.smk"
+include: "workflow/rules/benchmark.smk"
 
 
 rule all:

@@ -57,6 +57,26 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="move a parameter from the posterior median"
     )
+
+    init = command("init", "Start a campaign folder, in which `snakemake` then runs.", False)
+    init.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+    status = command("status", "Show what is done, what is left and what failed.", False)
+    status.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
+
+    data = command("import-data", "Print one series of a HEPData table as CSV, in the columns of `data.files`.", False)
+    data.add_argument("file", type=Path, help="a YAML, CSV, JSON or YODA export")
+    data.add_argument("--table", metavar="NAME", help="a YODA object, by name or by index from 0")
+    data.add_argument("--column", metavar="NAME", help="a dependent variable, by name or by index from 0")
+    data.add_argument("--system", default="", help="what to write in the column `system`")
+    data.add_argument("--observable", default="", help="what to write in the column `observable`")
+    data.add_argument("--scale", type=float, default=1.0, metavar="X", help="multiplies the values and their errors")
+
+    benchmark = command(
+        "flow-benchmark", "Run the synthetic benchmark of conditional inference: DIR/summary.csv.", False
+    )
+    benchmark.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    benchmark.add_argument("--seed", type=int, default=1, metavar="N", help="of the synthetic events (default: 1)")
     return root
 
 

@@ -7,5 +7,9 @@ rule emulator:
         emulator=directory(plan.emulator("{system}", "{round}")),
     log:
         log_file("{round}emulator/{system}"),
+    resources:
+        **requests("emulator"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/emulator.py"

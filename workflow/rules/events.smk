@@ -16,5 +16,9 @@ rule events:
         events=directory(plan.events_folder / "{system}" / "{set}" / r"{first,\d+}-{end,\d+}.zarr"),
     log:
         log_file("events/{system}/{set}/{first}-{end}"),
+    resources:
+        **requests("events"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/events.py"

@@ -14,5 +14,9 @@ rule observables:
         observables=directory(plan.observables("{system}", "{round}")),
     log:
         log_file("{round}observables/{system}"),
+    resources:
+        **requests("observables"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/observables.py"

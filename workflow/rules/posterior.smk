@@ -14,5 +14,9 @@ for round_ in ROUNDS:
             round=round_,
         log:
             log_file(f"{round_}posterior"),
+        resources:
+            **requests("posterior"),
+        conda:
+            ENVIRONMENT
         script:
             "../scripts/posterior.py"

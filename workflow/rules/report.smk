@@ -12,5 +12,9 @@ rule report:
         figures=directory(plan.folder / "figures"),
     log:
         log_file("report"),
+    resources:
+        **requests("report"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/report.py"

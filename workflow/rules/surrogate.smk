@@ -11,5 +11,9 @@ rule surrogate:
     log:
         log_file("{round}surrogate"),
     priority: 1
+    resources:
+        **requests("surrogate"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/surrogate.py"

@@ -21,6 +21,10 @@ rule truth_observables:
         observables=directory(plan.truth_observables("{system}")),
     log:
         log_file("validate/observables/{system}"),
+    resources:
+        **requests("truth_observables"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/truth_observables.py"
 
@@ -35,6 +39,10 @@ rule closure:
         closure=directory(plan.closure(r"{first,\d+}", r"{end,\d+}")),
     log:
         log_file("validate/closure/{first}-{end}"),
+    resources:
+        **requests("closure"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/closure.py"
 
@@ -51,5 +59,9 @@ rule validation_report:
         figures=directory(plan.folder / "validation-figures"),
     log:
         log_file("validate/page"),
+    resources:
+        **requests("validation_report"),
+    conda:
+        ENVIRONMENT
     script:
         "../scripts/validate.py"

@@ -39,7 +39,7 @@ class Plan:
         # Snakemake deletes outputs before a rerun. With the physics in the path, changed physics writes beside the old.
         model = campaign.model
         hadrons = [path.read_bytes() for path in sorted(model.hadrons.glob("*.csv"))] if model.hadrons else []
-        code = source_digest("physics", "kernels", "data/hadrons", "seeds.py", "tables.py")
+        code = source_digest("physics", "kernels", "data/hadrons", "seeds.py")
         settings = model.model_dump_json(exclude={"hadrons"})
         self.events_folder = self.folder / "events" / digest(str(campaign.seed), settings, code, *hadrons)[:8]
 

@@ -1,0 +1,5 @@
+ENVIRONMENT = None
+
+
+def requests(rule):
+    return {}
