@@ -103,8 +103,8 @@ class Line(NamedTuple):
     def mean(self, x, xp):
         return x[..., :1]
 
-    def variance(self, x, xp):
-        return self.growth * x[..., :1] ** 2
+    def covariance(self, x, xp):
+        return self.growth * x[..., :1, None] ** 2
 
 
 TWO_FREE = {name: prior if name in ("k_sat", "sigma_n") else (prior[1],) * 2 for name, prior in PRIORS.items()}

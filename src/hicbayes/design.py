@@ -11,8 +11,8 @@ type Priors = Mapping[str, tuple[float, float]]
 
 
 def prior_box(priors: Priors) -> tuple[np.ndarray, np.ndarray]:
-    """The lower and upper ends, in the order of VARIABLES. They are equal for a fixed parameter."""
-    low, high = np.array([priors[name] for name in VARIABLES]).T
+    """The lower and upper ends. They are equal for a fixed parameter."""
+    low, high = np.array(list(priors.values())).T
     return low, high
 
 

@@ -22,7 +22,6 @@ from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.spectra.boost import HARMONICS, PT
-from hicbayes.physics.systems import SYSTEMS
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
 from hicbayes.tables import load_hadrons
@@ -65,20 +64,20 @@ def _matter(parameters: Parameters, model: Model, device: Device) -> Matter:
 
 def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset:
     device = select_device(device_name)
-    collisions = [stratified_collisions(SYSTEMS[block.system], block.events, block.seed) for block, _ in runs]
+    collisions = [stratified_collisions(block.system, block.events, block.seed) for block, _ in runs]
     origin = [(run, i) for run in runs for i in range(run.block.events)]
 
     def initial_states() -> Iterator[Event]:
         for (block, parameters), sample in zip(runs, collisions, strict=True):
             matter = _matter(parameters, model, device)
-            yield from (ekrt_event(SYSTEMS[block.system], nucleons, matter) for nucleons in sample.nucleons)
+            yield from (ekrt_event(block.system, nucleons, matter) for nucleons in sample.nucleons)
 
     try:
         with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
             outcomes = list(run_events(initial_states()))
     except EventFailure as error:
         (block, parameters), index = origin[error.event]
-        where = f"event {index} of {block.events} in the {block.system} block with seed {list(block.seed)}"
+        where = f"event {index} of {block.events} in the {block.system.name} block with seed {list(block.seed)}"
         raise HicbayesError(f"{where} failed, at {parameters}\n{error}") from None
     dataset = outcomes_dataset(outcomes, [run.parameters for run, _ in origin], load_hadrons(model.hadrons))
     return dataset.assign(
@@ -101,7 +100,7 @@ def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes:
     work = functools.partial(_simulate, model=model, device_name=device)
 
     def collect(results: Iterable[xr.Dataset]) -> xr.Dataset:
-        with progress(f"{runs[0].block.system} events", sum(run.block.events for run in runs)) as bar:
+        with progress(f"{runs[0].block.system.name} events", sum(run.block.events for run in runs)) as bar:
             parts = []
             for part in results:
                 parts.append(part)

@@ -3,6 +3,8 @@
 import zlib
 from typing import NamedTuple
 
+from hicbayes.physics.systems import System
+
 LARGEST_BLOCK = 100  # events
 LEAST_BLOCKS = 10  # for a jackknife
 
@@ -15,13 +17,17 @@ def stream(seed: int, *labels: str | int) -> tuple[int, ...]:
 class Block(NamedTuple):
     """A stratified sample of collisions, independent of every other."""
 
-    system: str
+    system: System
     events: int
     seed: tuple[int, ...]
     number: int
 
 
-def blocks(system: str, events: int, seed: int, *purpose: str | int) -> list[Block]:
+def block_count(events: int) -> int:
+    return max(min(LEAST_BLOCKS, events), -(-events // LARGEST_BLOCK))
+
+
+def blocks(system: System, events: int, seed: int, *purpose: str | int) -> list[Block]:
     """Blocks of nearly equal size that hold this many events."""
-    count = max(min(LEAST_BLOCKS, events), -(-events // LARGEST_BLOCK))
-    return [Block(system, (events + i) // count, stream(seed, system, *purpose, i), i) for i in range(count)]
+    count = block_count(events)
+    return [Block(system, (events + i) // count, stream(seed, system.name, *purpose, i), i) for i in range(count)]

@@ -19,6 +19,7 @@ from hicbayes.observables.errors import (
     surrogate_error,
 )
 from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.systems import SYSTEMS
 from hicbayes.progress import log
 from hicbayes.seeds import Block, blocks, stream
 from hicbayes.store import schemas
@@ -64,10 +65,13 @@ def events(plan: Plan, system: str, name: str, runs: range, output: Path, device
         if chosen.purpose == "training":
             row, block = (
                 point,
-                Block(system, chosen.per_point, stream(campaign.seed, system, *chosen.labels, point), point),
+                Block(SYSTEMS[system], chosen.per_point, stream(campaign.seed, system, *chosen.labels, point), point),
             )
         else:
-            row, block = -1 - point, blocks(system, chosen.per_point, campaign.seed, *chosen.labels, point)[part]
+            row, block = (
+                -1 - point,
+                blocks(SYSTEMS[system], chosen.per_point, campaign.seed, *chosen.labels, point)[part],
+            )
         return Run(block, campaign.parameters if vectors is None else Parameters.from_vector(vectors[row]))
 
     if chosen.purpose == "fine":
@@ -90,7 +94,7 @@ def surrogate(plan: Plan, round_: str) -> None:
     paths = [(system, path) for system in campaign.systems for path in plan.event_stores(system, "training", round_)]
     quantities = quantities_of([one for system in campaign.systems for one in series_of(system)])
     earlier = read(schemas.SURROGATE, plan.surrogate(FIRST)) if plan.two_rounds and round_ == LAST else None
-    examples = ((system, read(schemas.EVENTS, path)) for system, path in paths)
+    examples = ((SYSTEMS[system], read(schemas.EVENTS, path)) for system, path in paths)
     network = train(
         examples, quantities, campaign.surrogate, campaign.model.tau_0, stream(campaign.seed, "surrogate"), earlier
     )
@@ -119,7 +123,7 @@ def surrogate_averages(
 
     campaign, series = plan.campaign, series_of(system)
     network = from_dataset(read(schemas.SURROGATE, plan.surrogate(round_)))
-    collisions = blocks(system, campaign.observables.events, campaign.seed, label)
+    collisions = blocks(SYSTEMS[system], campaign.observables.events, campaign.seed, label)
     ensemble = Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0)
     reference = Parameters.from_vector(np.clip(campaign.parameters.vector(), *prior_box(campaign.priors)))
     return averages(ensemble, points, series), sampling_error(ensemble.sample(reference), ensemble.block, series)
@@ -143,7 +147,7 @@ def observables(plan: Plan, system: str, round_: str) -> None:
         for part in (
             unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)
         ):
-            guess = predict_events(*network, part, system, campaign.model.tau_0)
+            guess = predict_events(*network, part, SYSTEMS[system], campaign.model.tau_0)
             checks.append(compare(guess, sample_of(part, series), part.block.values, series))
         errors["surrogate"] = surrogate_error(checks)
     write(result.merge(errors_dataset(errors, checks)), schemas.OBSERVABLES, plan.observables(system, round_), campaign)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hicbayes.cache import digest, source_digest
 from hicbayes.config import Campaign
-from hicbayes.seeds import blocks
+from hicbayes.seeds import block_count
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
 CLOSURES_PER_JOB = 20
@@ -25,7 +25,7 @@ class EventSet(NamedTuple):
 
     @property
     def blocks_per_point(self) -> int:
-        return 1 if self.purpose == "training" else len(blocks("", self.per_point, 0))
+        return 1 if self.purpose == "training" else block_count(self.per_point)
 
 
 class Plan:

@@ -7,6 +7,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.events import Run, observables_of, simulate
 from hicbayes.kernels.device import select_device
 from hicbayes.observables.classes import observables_table
+from hicbayes.physics.systems import SYSTEMS
 from hicbayes.progress import log
 from hicbayes.seeds import blocks
 from hicbayes.store import schemas
@@ -22,7 +23,9 @@ def run(options: argparse.Namespace) -> None:
     system, device = campaign.systems[0], select_device(campaign.device).name
     options.out.mkdir(parents=True, exist_ok=True)
     log.info(f"{options.events} events of {system} on the {device.upper()}, with dx = {campaign.model.dx} fm")
-    runs = [Run(block, campaign.parameters) for block in blocks(system, options.events, campaign.seed, "simulate")]
+    runs = [
+        Run(block, campaign.parameters) for block in blocks(SYSTEMS[system], options.events, campaign.seed, "simulate")
+    ]
     events = simulate(runs, campaign.model, device, options.cores)
     write(events, schemas.EVENTS, options.out / "events.zarr", campaign)
     table = observables_table(system, observables_of(events, system))

@@ -20,19 +20,22 @@ class Processes(NamedTuple):
     weights: Any  # C^-1 z
     whitening: Any  # the inverse of the Cholesky factor of C
 
-    def covariance(self, x: Any, xp: Any = np) -> Any:
+    def kernel(self, x: Any, xp: Any = np) -> Any:
         """Eq. 21 between x[..., variable] and the inputs, as [..., component, point]."""
         # With the square multiplied out, all components and samples share one matrix product.
         scaled = x[..., None, :] * self.precision
         return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x[..., None, :]).sum(-1, keepdims=True) / 2)
 
     def mean(self, x: Any, xp: Any = np) -> Any:
-        return (self.covariance(x, xp) * self.weights).sum(-1)
+        return (self.kernel(x, xp) * self.weights).sum(-1)
 
     def variance(self, x: Any, xp: Any = np) -> Any:
         """For x[sample, variable]."""
-        explained = self.whitening @ xp.moveaxis(self.covariance(x, xp), 0, -1)
+        explained = self.whitening @ xp.moveaxis(self.kernel(x, xp), 0, -1)
         return self.prior_variance - (explained**2).sum(1).T
+
+    def covariance(self, x: Any, xp: Any = np) -> Any:
+        return self.variance(x, xp)[..., None] * xp.eye(len(self.weights))
 
     def leave_one_out_pulls(self) -> np.ndarray:
         """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""

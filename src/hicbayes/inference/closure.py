@@ -35,7 +35,7 @@ def pseudo_data(system: System, truth: int, sigma_th: float, rng: np.random.Gene
         covariance += observables.covariance.drop_sel(source="sampling").values.sum(axis=0)
     fitted, y = data.fitted.values, to_model_space(value, is_logarithmic(data))
     target = project(emulator, fitted, y, covariance)
-    z = rng.multivariate_normal(*target, method="cholesky") if sigma_th else target.z
+    z = rng.multivariate_normal(target.z, target.covariance, method="cholesky") if sigma_th else target.z
     # The two finite sets of collisions already differ by their sampling errors.
     sampling = sum(part.covariance.sel(source="sampling").values for part in (observables, truths))
     return Target(z, project(emulator, fitted, y, covariance + sampling).covariance)

@@ -18,6 +18,7 @@ class Target(NamedTuple):
 
     z: Any
     covariance: Any
+    theory: Any = None  # a further covariance, times the square of the last coordinate: a fitted theory uncertainty
 
 
 def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:

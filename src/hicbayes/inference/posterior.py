@@ -14,7 +14,7 @@ from hicbayes.design import Priors, prior_box
 from hicbayes.errors import HicbayesError
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.sampler import Draws, Problem, draw, resample, warm_up
-from hicbayes.physics.parameters import RATIOS, VARIABLES
+from hicbayes.physics.parameters import RATIOS
 from hicbayes.progress import log
 
 MOST_ROUNDS = 8  # of posterior.draws each
@@ -34,8 +34,10 @@ FOR_A_RESULT = Convergence(1.01, 400)
 
 def _parameters(unit: np.ndarray, priors: Priors) -> dict[str, np.ndarray]:
     low, high = prior_box(priors)
-    values = dict(zip(VARIABLES, np.moveaxis(low + unit * (high - low), -1, 0), strict=True))
-    return values | {name: values[ratio] * values["eta_over_s_min"] for name, ratio in RATIOS.items()}
+    values = dict(zip(priors, np.moveaxis(low + unit * (high - low), -1, 0), strict=True))
+    return values | {
+        name: values[ratio] * values["eta_over_s_min"] for name, ratio in RATIOS.items() if ratio in priors
+    }
 
 
 def diagnose(samples: dict[str, np.ndarray], varying: Sequence[str]) -> xr.Dataset:

@@ -1,6 +1,6 @@
-"""NUTS on the unit cube, for a Gaussian likelihood whose variance depends on the point.
+"""NUTS on the unit cube, for a Gaussian likelihood whose covariance depends on the point.
 
-That variance costs far more than the mean, unless it is found for many points at once. NUTS therefore moves on a
+That covariance costs far more than the mean, unless it is found for many points at once. NUTS therefore moves on a
 density in which it is held at a typical value, and the draws are then resampled with the weights of the exact density.
 """
 
@@ -20,7 +20,7 @@ _LOGISTIC_PRECISION = 3 / np.pi**2  # of the prior, in the unbounded space
 
 
 class Problem(NamedTuple):
-    model: Any  # has mean(x, xp), and variance(x[sample], xp)
+    model: Any  # has mean(x, xp), and covariance(x[sample], xp)
     target: Target
     embedding: Any  # [free variable, variable], which leaves a fixed one at 0
 
@@ -31,13 +31,21 @@ class Problem(NamedTuple):
         return self.model.mean(self.point(unbounded), jnp) - self.target.z
 
 
+class Approximation(NamedTuple):
+    """The likelihood with the model's covariance held fixed, along axes on which it is diagonal."""
+
+    whitening: Any  # [k, axis]
+    growth: Any  # of each axis's variance with the square of a fitted theory uncertainty
+    log_normalisation: Any
+
+
 class Chains(NamedTuple):
     """Where the chains stand, and how they are tuned."""
 
     position: Any  # [chain, free variable], unbounded
     step_size: Any
     inverse_mass: Any
-    precision: Any  # of the approximate likelihood
+    approximation: Approximation
 
 
 class Draws(NamedTuple):
@@ -50,36 +58,64 @@ class Draws(NamedTuple):
     diverging: Any
 
 
-def _log_density(problem: Problem, precision: Any, unbounded: Any) -> Any:
-    residual = problem.residual(unbounded)
-    uniform_prior = (jax.nn.log_sigmoid(unbounded) + jax.nn.log_sigmoid(-unbounded)).sum()
-    return uniform_prior - residual @ precision @ residual / 2
+def approximate(problem: Problem, typical: Any) -> Approximation:
+    """With the mean covariance of the `typical` positions."""
+    target = problem.target
+    factor = jnp.linalg.cholesky(target.covariance + problem.model.covariance(problem.point(typical), jnp).mean(axis=0))
+    whitening, growth = jnp.linalg.inv(factor).T, jnp.zeros(len(factor))
+    if target.theory is not None:
+        growth, axes = jnp.linalg.eigh(whitening.T @ target.theory @ whitening)
+        whitening = whitening @ axes
+    return Approximation(whitening, growth, -jnp.log(jnp.sqrt(2 * jnp.pi) * jnp.diag(factor)).sum())
+
+
+def _pulls(problem: Problem, approximation: Approximation, unbounded: Any) -> tuple[Any, Any]:
+    """The residual along each axis over its error, and that error."""
+    error = jnp.sqrt(1 + approximation.growth * problem.point(unbounded)[..., -1:] ** 2)
+    return problem.residual(unbounded) @ approximation.whitening / error, error
+
+
+def log_likelihood(problem: Problem, approximation: Approximation, unbounded: Any) -> Any:
+    """The approximate one."""
+    pulls, error = _pulls(problem, approximation, unbounded)
+    return approximation.log_normalisation - (pulls**2 / 2 + jnp.log(error)).sum(axis=-1)
+
+
+def log_prior(unbounded: Any) -> Any:
+    """Uniform on the unit cube."""
+    return (jax.nn.log_sigmoid(unbounded) + jax.nn.log_sigmoid(-unbounded)).sum(axis=-1)
+
+
+def _log_density(problem: Problem, approximation: Approximation, unbounded: Any) -> Any:
+    return log_prior(unbounded) + log_likelihood(problem, approximation, unbounded)
 
 
 @jax.jit
-def _exact(problem: Problem, positions: Any) -> list[Any]:
-    """The squared distance, the log likelihood and the residual of each position."""
+def exact(problem: Problem, positions: Any) -> list[Any]:
+    """The squared distance and the log likelihood of each position."""
 
-    def assess(group: Any) -> tuple[Any, Any, Any]:
-        residual, variance = problem.residual(group), problem.model.variance(problem.point(group), jnp)
-        return *jax.vmap(gaussian_terms)(residual, problem.target.covariance + jax.vmap(jnp.diag)(variance)), residual
+    def assess(group: Any) -> tuple[Any, Any]:
+        point, target = problem.point(group), problem.target
+        covariance = target.covariance + problem.model.covariance(point, jnp)
+        if target.theory is not None:
+            covariance += point[:, -1, None, None] ** 2 * target.theory
+        return jax.vmap(gaussian_terms)(problem.residual(group), covariance)
 
     groups = jnp.resize(positions, (-(-len(positions) // _POINTS_AT_ONCE), _POINTS_AT_ONCE, positions.shape[-1]))
-    return [column.reshape(-1, *column.shape[2:])[: len(positions)] for column in jax.lax.map(assess, groups)]
+    return [column.ravel()[: len(positions)] for column in jax.lax.map(assess, groups)]
 
 
 @functools.partial(jax.jit, static_argnames="steps")
 def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> tuple[Chains, Any]:
-    """Tune on the variance of the `typical` positions. Also returns positions that are typical of where it ended."""
-    variance = problem.model.variance(problem.point(typical), jnp).mean(axis=0)
-    precision = jnp.linalg.inv(problem.target.covariance + jnp.diag(variance))
+    """Tune on the covariance of the `typical` positions. Also returns positions that are typical of where it ended."""
+    approximation = approximate(problem, typical)
     # The mean Fisher information whitens the posterior from the first step, so that trajectories are short.
-    jacobians = jax.lax.map(jax.jacfwd(problem.residual), typical[::4])
-    fisher = jnp.einsum("ski,kl,slj->ij", jacobians, precision, jacobians) / len(jacobians)
+    jacobians = jax.lax.map(jax.jacfwd(lambda position: _pulls(problem, approximation, position)[0]), typical[::4])
+    fisher = jnp.einsum("ski,skj->ij", jacobians, jacobians) / len(jacobians)
     inverse_mass = jnp.linalg.inv(fisher + _LOGISTIC_PRECISION * jnp.eye(len(fisher)))
     adaptation = blackjax.window_adaptation(
         blackjax.nuts,
-        functools.partial(_log_density, problem, precision),
+        functools.partial(_log_density, problem, approximation),
         is_mass_matrix_diagonal=False,
         initial_inverse_mass_matrix=inverse_mass,
         imm_shrinkage_to_previous=50.0,
@@ -89,20 +125,20 @@ def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> 
     keys = jax.random.split(key, len(start))
     (state, tuning), history = jax.lax.map(lambda each: adaptation.run(each[0], each[1], steps), (keys, start))
     late = history.state.position[:, steps // 2 :].reshape(-1, start.shape[1])
-    chains = Chains(state.position, tuning["step_size"], tuning["inverse_mass_matrix"], precision)
+    chains = Chains(state.position, tuning["step_size"], tuning["inverse_mass_matrix"], approximation)
     return chains, late[jnp.linspace(0, len(late) - 1, len(typical)).astype(int)]
 
 
 def warm_up(problem: Problem, chains: int, steps: int, key: Any, candidates: Any = None) -> Chains:
     """From draws of the prior, or from the likeliest of some candidates on the unit cube.
 
-    The first half finds the posterior, so that the second can use its variance.
+    The first half finds the posterior, so that the second can use its covariance.
     """
     prior_key, *keys = jax.random.split(key, 3)
     typical = jax.random.logistic(prior_key, (max(64, chains), len(problem.embedding)))
     if candidates is not None:
         positions = jax.scipy.special.logit((candidates @ problem.embedding.T).clip(1e-3, 1 - 1e-3))
-        typical = positions[jnp.argsort(-_exact(problem, positions)[1])[: len(typical)]]
+        typical = positions[jnp.argsort(-exact(problem, positions)[1])[: len(typical)]]
     position = typical[:chains]
     for own in keys:
         tuned, typical = _adapt(problem, position, typical, own, steps // 2)
@@ -112,7 +148,7 @@ def warm_up(problem: Problem, chains: int, steps: int, key: Any, candidates: Any
 
 @functools.partial(jax.jit, static_argnames="count")
 def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains, Draws]:
-    density = functools.partial(_log_density, problem, chains.precision)
+    density = functools.partial(_log_density, problem, chains.approximation)
 
     def run(chain: Any) -> tuple[Any, Any]:
         key, position, step_size, inverse_mass = chain
@@ -120,18 +156,14 @@ def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains
 
         def step(state: Any, key: Any) -> Any:
             state, info = nuts.step(key, state)
-            return state, (state.position, info.is_divergent)
+            return state, (state.position, state.logdensity, info.is_divergent)
 
         return jax.lax.scan(step, nuts.init(position), jax.random.split(key, count))[1]
 
     # One chain after another: side by side, each would wait for the longest trajectory.
-    positions, diverging = jax.lax.map(run, (jax.random.split(key, len(chains.position)), *chains[:3]))
-    distance, exact, residual = (
-        column.reshape(*diverging.shape, *column.shape[1:])
-        for column in _exact(problem, positions.reshape(diverging.size, -1))
-    )
-    log_weight = exact + ((residual @ chains.precision) * residual).sum(axis=-1) / 2
-    draws = Draws(problem.point(positions), log_weight, distance, exact, diverging)
+    positions, densities, diverging = jax.lax.map(run, (jax.random.split(key, len(chains.position)), *chains[:3]))
+    distance, lp = (column.reshape(diverging.shape) for column in exact(problem, positions.reshape(diverging.size, -1)))
+    draws = Draws(problem.point(positions), lp + log_prior(positions) - densities, distance, lp, diverging)
     return chains._replace(position=positions[:, -1]), draws
 
 

@@ -14,7 +14,7 @@ from hicbayes.observables.catalogue import Series
 from hicbayes.observables.classes import Sample, class_averages, data_index
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.physics.systems import System
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
 from hicbayes.surrogate.examples import geometry_of
@@ -32,7 +32,7 @@ def _as_sample(predictor: Predictor, guess: Prediction, log_entropy: np.ndarray)
     return Sample(values, dict(zip(predictor.flows, guess.flow_spread.T**2, strict=True)))
 
 
-def predict_events(predictor: Predictor, state: State, events: xr.Dataset, system: str, tau_0: float) -> Sample:
+def predict_events(predictor: Predictor, state: State, events: xr.Dataset, system: System, tau_0: float) -> Sample:
     """The surrogate's version of these events, each at its own parameters, with no interpolation."""
     shape = geometry_of(events, system, tau_0, predictor.settings.image_cells)
     inputs = (
@@ -68,9 +68,9 @@ class Ensemble:
         self._predictor, self._state = predictor, state
         self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 4), _Axis(*priors["k_sat"], 1)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
-        system, cells = SYSTEMS[blocks[0].system], predictor.settings.image_cells
+        system, cells = blocks[0].system, predictor.settings.image_cells
         parts = []
-        with progress(f"{blocks[0].system} initial states", len(self.block)) as bar:
+        with progress(f"{system.name} initial states", len(self.block)) as bar:
             for block in blocks:
                 nucleons, nodes = stratified_collisions(system, block.events, block.seed).nucleons, []
                 for sigma_n in self._sigma_n.nodes:

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.physics.systems import System
 from hicbayes.surrogate.geometry import Geometry, geometry, overlap
 from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
 
@@ -30,14 +30,14 @@ class Examples(NamedTuple):
         return Examples(*(column[events] for column in self))
 
 
-def geometry_of(events: xr.Dataset, system: str, tau_0: float, cells: int) -> Geometry:
+def geometry_of(events: xr.Dataset, system: System, tau_0: float, cells: int) -> Geometry:
     initial = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values
     # Neighbours at one point are done together, a few at a time so that they stay in the cache.
     starts = np.flatnonzero(
         (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1) | (np.arange(len(initial)) % 16 == 0)
     )
     parts = [
-        geometry(overlap(nucleons, sigma_n, cells), SYSTEMS[system], k_sat, tau_0, cells)
+        geometry(overlap(nucleons, sigma_n, cells), system, k_sat, tau_0, cells)
         for nucleons, (k_sat, sigma_n) in zip(
             np.split(events.nucleons.values, starts[1:]), initial[starts], strict=True
         )
@@ -45,7 +45,7 @@ def geometry_of(events: xr.Dataset, system: str, tau_0: float, cells: int) -> Ge
     return Geometry(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _examples(events: xr.Dataset, system: str, predictor: Predictor, tau_0: float) -> Examples:
+def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: float) -> Examples:
     shape = geometry_of(events, system, tau_0, predictor.settings.image_cells)
     values = measure(events, list(predictor.quantities))
     scalars = np.stack([values[quantity] for quantity in predictor.scalars], axis=1)
@@ -63,7 +63,7 @@ def _examples(events: xr.Dataset, system: str, predictor: Predictor, tau_0: floa
     )
 
 
-def examples_of(events: Iterable[tuple[str, xr.Dataset]], predictor: Predictor, tau_0: float) -> Examples:
+def examples_of(events: Iterable[tuple[System, xr.Dataset]], predictor: Predictor, tau_0: float) -> Examples:
     """From pairs of a system and its events."""
     parts = [_examples(dataset, system, predictor, tau_0) for system, dataset in events]
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))

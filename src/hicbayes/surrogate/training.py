@@ -15,6 +15,7 @@ from jax.scipy.ndimage import map_coordinates
 from hicbayes.config import Surrogate
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.catalogue import Cut, Quantity
+from hicbayes.physics.systems import System
 from hicbayes.progress import progress
 from hicbayes.surrogate.examples import Examples, examples_of, scaling_of
 from hicbayes.surrogate.geometry import HARMONICS, WINDOW
@@ -156,7 +157,7 @@ def _initial_state(predictor: Predictor, examples: Examples, key: jax.Array) -> 
 
 
 def train(
-    events: Iterable[tuple[str, xr.Dataset]],
+    events: Iterable[tuple[System, xr.Dataset]],
     quantities: Sequence[Quantity],
     settings: Surrogate,
     tau_0: float,
