@@ -1,0 +1,1 @@
+"""HEPData's exports, and their conversion to the columns of the measurements."""
