@@ -8,10 +8,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from benchmarks import Row, cpu_seconds
-from hicbayes.campaign.jobs import emulated_systems
+from hicbayes.campaign.jobs.posterior import analysis_of
 from hicbayes.design import to_unit_cube
-from hicbayes.experiment.measurements import measurements
-from hicbayes.inference.likelihood import joint_processes, joint_target, system_target
 from hicbayes.inference.posterior import Convergence, sample
 from hicbayes.physics.parameters import VARIABLES
 
@@ -19,6 +17,7 @@ WALKERS = 300  # the paper's
 
 
 def scikit_learn_processes(emulator):
+    """On the 15 parameters alone, as in the paper, which is the cheaper."""
     for k in np.flatnonzero(emulator.in_likelihood):
         one = emulator.isel(component=k)
         kernel = one.amplitude.item() * RBF(one.lengthscale.values) + WhiteKernel(one.noise.item())
@@ -40,11 +39,10 @@ def run_emcee(log_likelihood, start, steps):
 
 def against_emcee(plan):
     """emcee would need hours to converge. So its cost per step and its autocorrelation time are measured apart."""
-    campaign, systems = plan.campaign, emulated_systems(plan)
-    emulators, sigma_th = [emulator for emulator, _ in systems.values()], campaign.posterior.sigma_th[0]
-    target = joint_target([system_target(*stores, measurements(name), sigma_th) for name, stores in systems.items()])
+    campaign, analysis = plan.campaign, analysis_of(plan)
+    systems, target = analysis.fitted, analysis.target(campaign.posterior.sigma_th[0])
     start = time.process_time()
-    model = joint_processes(emulators)
+    model = analysis.model()
     posterior = sample(model, target, campaign.priors, campaign.posterior, [2027])
     from_cold = time.process_time() - start
     # emcee is timed without its burn-in. Ours is taken out as the difference of two runs, both already compiled.
@@ -62,11 +60,13 @@ def against_emcee(plan):
     walkers = to_unit_cube(
         np.random.default_rng(1).permutation(np.unique(np.concatenate(draws), axis=0))[:WALKERS], campaign.priors
     )
-    processes = [process for emulator in emulators for process in scikit_learn_processes(emulator)]
+    processes = [process for system in systems.values() for process in scikit_learn_processes(system.emulator)]
+    loadings = model.to_points @ model.projection
 
     def full(x):
         mean, error = np.array([process.predict(x, return_std=True) for process in processes]).transpose(1, 2, 0)
-        covariance, residual = target.covariance + error[..., None] ** 2 * np.eye(len(processes)), mean - target.z
+        covariance = target.covariance + loadings.T * error[:, None] ** 2 @ loadings
+        residual = model.centre @ model.projection + mean @ loadings - target.z
         return (
             -(
                 (residual * np.linalg.solve(covariance, residual[..., None])[..., 0]).sum(1)
@@ -75,10 +75,10 @@ def against_emcee(plan):
             / 2
         )
 
-    precision = np.linalg.inv(target.covariance + np.diag(model.variance(walkers).mean(axis=0)))
+    precision = np.linalg.inv(target.covariance + model.covariance(walkers, np).mean(axis=0))
 
     def with_fixed_variance(x):
-        residual = model.mean(x) - target.z
+        residual = model.mean(x, np) - target.z
         return -((residual @ precision) * residual).sum(1) / 2
 
     per_step = (

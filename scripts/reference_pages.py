@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hicbayes.config import Campaign
+from hicbayes.config.common import group_in
 from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters, Settings
 from hicbayes.store.schemas import SCHEMAS
 
@@ -17,11 +18,12 @@ def table(header: str, rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |\n" for line in lines)
 
 
-def keys(settings: Settings, prefix: str = "") -> Iterator[list[str]]:
-    for name, field in type(settings).model_fields.items():
-        value = getattr(settings, name)
-        if isinstance(value, Settings) and name != "parameters":
-            yield from keys(value, f"{prefix}{name}.")
+def keys(settings: type[Settings], prefix: str = "") -> Iterator[list[str]]:
+    for name, field in settings.model_fields.items():
+        group = group_in(field.annotation) if name != "parameters" else None
+        value = None if field.is_required() else field.get_default()
+        if group and not field.description:
+            yield from keys(group, f"{prefix}{name}.")
             continue
         choices = [
             f"`{choice}`" for choice in getattr(field.annotation, "__args__", ()) if isinstance(choice, str | int)
@@ -35,9 +37,13 @@ def keys(settings: Settings, prefix: str = "") -> Iterator[list[str]]:
         default = (
             "above"
             if name in ("parameters", "priors")
+            else ""
+            if value is None
             else f"`{f'{value:.5g}' if isinstance(value, float) else json.dumps(value)}`"
         )
         yield [f"`{prefix}{name}`", default, ", ".join(choices or bounds), field.description or ""]
+        if group:
+            yield from keys(group, prefix + name + {dict: ".NAME.", tuple: "[]."}.get(type(value), "."))
 
 
 def config_page() -> str:
@@ -47,7 +53,7 @@ def config_page() -> str:
         prior = "{:g} to {:g}".format(*variable.prior) + (f", on `{RATIOS[name]}`" if name in RATIOS else "")
         rows.append([f"`{name}`", f"${Parameters.model_fields[name].title}$", variable.unit, f"{default:g}", prior])
     parameters = table("Name,Symbol,Unit,Default,Prior", rows)
-    return f"## Parameters\n\n{parameters}\n## Keys\n\n{table('Key,Default,Allowed,Meaning', list(keys(Campaign())))}"
+    return f"## Parameters\n\n{parameters}\n## Keys\n\n{table('Key,Default,Allowed,Meaning', list(keys(Campaign)))}"
 
 
 def stores_page() -> str:

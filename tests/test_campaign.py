@@ -93,7 +93,7 @@ def test_the_posterior_opens_in_arviz(plan):
 def test_a_page_needs_no_other_file(plan, page):
     links = re.findall(r'(?:src|href)="([^"]{0,20})', (plan.folder / page).read_text())
     assert len(links) > 3
-    assert all(link.startswith("data:") for link in links)
+    assert all(link.startswith(("data:", "#")) for link in links)
 
 
 def test_a_second_run_does_nothing(folder):
@@ -168,11 +168,11 @@ def test_predict_returns_the_emulators_observables(plan, capsys):
 
 
 def test_interpolated_initial_states_match_direct_ones(plan):
-    campaign, system, tau_0 = plan.campaign, "XeXe5440", plan.campaign.model.tau_0
+    campaign, system, tau_0 = plan.campaign, SYSTEMS["XeXe5440"], plan.campaign.model.tau_0
     network, collisions = from_dataset(read(schemas.SURROGATE, plan.surrogate())), blocks(system, 500, 1)
     ensemble = Ensemble(*network, collisions, campaign.priors, tau_0)
-    nucleons = np.concatenate([stratified_collisions(SYSTEMS[system], b.events, b.seed).nucleons for b in collisions])
-    series = [one for one in series_of(system) if one.observable in ("mean_pt_charged", "v2_2", "v3_2", "v4_2")]
+    nucleons = np.concatenate([stratified_collisions(system, b.events, b.seed).nucleons for b in collisions])
+    series = [one for one in series_of(system.name) if one.observable in ("mean_pt_charged", "v2_2", "v3_2", "v4_2")]
     for point in Parameters(k_sat=0.2, sigma_n=0.35), Parameters(), Parameters(k_sat=1, sigma_n=0.6):
         parameters = pd.DataFrame([point.model_dump()] * len(nucleons)).rename_axis(index="event", columns="parameter")
         events = xr.Dataset({"nucleons": (("event", "nucleus", "nucleon", "axis"), nucleons), "parameters": parameters})

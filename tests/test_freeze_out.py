@@ -10,6 +10,7 @@ from hicbayes.physics.evolution import EventFailure, Failure, evolve
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.systems import SYSTEMS
 from hicbayes.physics.transport import eta_over_s
 from hicbayes.seeds import Block
 from verification import DEVICE, lead_event, matter_at, plane
@@ -77,4 +78,4 @@ def test_a_nan_stops_the_event(field):
 def test_a_failure_names_the_seed_the_parameters_and_the_cure(monkeypatch):
     monkeypatch.setattr(evolution, "LONGEST_LIFETIME", 3.0)
     with pytest.raises(HicbayesError, match=r"(?s)event 0 .* seed \[7, 8\].*k_sat=0.61.*time_limit.*lower c_kn"):
-        simulate([Run(Block("AuAu200", 3, (7, 8), 0), Parameters(k_sat=0.61))], Model(dx=0.5), "cpu")
+        simulate([Run(Block(SYSTEMS["AuAu200"], 3, (7, 8), 0), Parameters(k_sat=0.61))], Model(dx=0.5), "cpu")

@@ -3,32 +3,60 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.integrate import trapezoid
 from scipy.spatial.distance import cdist
 from scipy.special import expit, sph_harm_y
 
 from hicbayes.physics import HBAR_C, ekrt, nuclei
 from hicbayes.physics.eos import analytic_s95p
 from hicbayes.physics.sampling import stratified_collisions
-from hicbayes.physics.systems import LEAD, SYSTEMS, XENON
+from hicbayes.physics.systems import BEAMS, NUCLEI, SYSTEMS, beam_between
 
 systems = st.sampled_from(list(SYSTEMS.values()))
 
 
-@pytest.mark.parametrize("nucleus", [LEAD, XENON, XENON._replace(beta_2=0.4, beta_4=0.1)])
+def deformed(**shape):
+    return NUCLEI["Xe"].model_copy(update=shape)
+
+
+@pytest.mark.parametrize(
+    "nucleus",
+    [*NUCLEI.values(), deformed(beta_2=0.4, beta_4=0.1), deformed(beta_2=0.4, gamma=30), deformed(beta_3=0.3)],
+)
 def test_nuclei_have_the_moments_of_their_density(nucleus):
-    r, theta = np.linspace(0, 18, 600)[:, None], np.arccos(np.linspace(-1, 1, 4001))
-    shape = 1 + nucleus.beta_2 * sph_harm_y(2, 0, theta, 0).real + nucleus.beta_4 * sph_harm_y(4, 0, theta, 0).real
-    density = r**2 * expit((nucleus.radius * shape - r) / nucleus.diffuseness)
+    cosines, weights = np.polynomial.legendre.leggauss(40)
+    r, theta, phi = np.linspace(0, 18, 300)[:, None, None], np.arccos(cosines)[:, None], np.arange(24) * np.pi / 12
+    y = {(n, m): sph_harm_y(n, m, theta, phi) for n in (2, 3, 4) for m in range(-n, n + 1)}
+    gamma = np.radians(nucleus.gamma)
+    quadrupole = np.cos(gamma) * y[2, 0] + np.sin(gamma) * (y[2, 2] + y[2, -2]) / np.sqrt(2)
+    shape = 1 + (nucleus.beta_2 * quadrupole + nucleus.beta_3 * y[3, 0] + nucleus.beta_4 * y[4, 0]).real
+    density = weights[:, None] * r**2 * expit((nucleus.radius * shape - r) / nucleus.diffuseness)
 
     def mean(values):
-        return trapezoid(density * values).sum() / trapezoid(density).sum()
+        return (density * values).sum() / density.sum()
 
     z = nuclei.sample_nuclei(nucleus, 6000, np.random.default_rng(1)).astype(float) @ [1, 1j]
     assert (abs(z) ** 2).mean() == pytest.approx(2 / 3 * mean(r**2), rel=0.006)
-    # Over random orientations, two different nucleons share <z^2 conj(z)^2> = (8/15) <r^2 P_2>^2.
-    pairs = (abs((z**2).sum(1)) ** 2 - (abs(z) ** 4).sum(1)).mean() / (nucleus.nucleons * (nucleus.nucleons - 1))
-    assert pairs == pytest.approx(8 / 15 * mean(r**2 * (1.5 * np.cos(theta) ** 2 - 0.5)) ** 2, rel=0.06, abs=0.15)
+    # z^n is a multiple of r^n Y_nn, so over random orientations two nucleons share the mean over m of |<r^n Y_nm>|^2.
+    for n, noise in (2, 0.15), (3, 3):
+        pairs = (abs((z**n).sum(1)) ** 2 - (abs(z) ** (2 * n)).sum(1)).mean() / (z.shape[1] * (z.shape[1] - 1))
+        moments = np.mean([abs(mean(r**n * y[n, m])) ** 2 for m in range(-n, n + 1)])
+        assert pairs == pytest.approx(moments / abs(sph_harm_y(n, n, np.pi / 2, 0)) ** 2, rel=0.06, abs=noise)
+
+
+def test_a_triaxiality_of_60_degrees_is_the_oblate_nucleus():
+    cos_theta, phi = np.linspace(-1, 1, 9)[:, None], np.linspace(0, 6, 7)
+    along_y = np.sqrt(1 - cos_theta**2) * np.sin(phi)
+    turned = nuclei.surface_radius(deformed(beta_2=0.3, beta_4=0, gamma=60), cos_theta, phi)
+    np.testing.assert_allclose(turned, nuclei.surface_radius(deformed(beta_2=-0.3, beta_4=0), along_y, phi))
+
+
+@pytest.mark.parametrize(("low", "energy", "high", "tolerance"), [(2760, 5020, 5440, 0.02), (200, 2760, 5440, 0.05)])
+def test_an_interpolated_energy_finds_a_known_one(low, energy, high, tolerance):
+    """Within the 2% and 5% to which the ends are known."""
+    found, known, overlap = beam_between(low, high, energy), BEAMS[energy], np.geomspace(0.1, 100)
+    momenta = [ekrt.saturation_momentum(overlap, 1, beam.saturation) for beam in (found, known)]
+    np.testing.assert_allclose(*momenta, rtol=tolerance)
+    assert found.sigma_nn == pytest.approx(known.sigma_nn, rel=0.03)
 
 
 @given(st.integers(0, 2**32))

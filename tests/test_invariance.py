@@ -64,7 +64,10 @@ def test_an_event_does_not_depend_on_its_batch(centralities):
 
 
 def test_events_do_not_depend_on_the_split_into_jobs_or_processes():
-    runs = [Run(block, Parameters(k_sat=0.3 + 0.1 * (i % 2))) for i, block in enumerate(blocks("AuAu200", 20, 1)[:4])]
+    runs = [
+        Run(block, Parameters(k_sat=0.3 + 0.1 * (i % 2)))
+        for i, block in enumerate(blocks(SYSTEMS["AuAu200"], 20, 1)[:4])
+    ]
     whole = simulate(runs, Model(dx=0.5), "cpu")
     xr.testing.assert_equal(simulate(runs, Model(dx=0.5), "cpu", processes=2), whole)
     xr.testing.assert_equal(join_events(simulate(part, Model(dx=0.5), "cpu") for part in (runs[:1], runs[1:])), whole)

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,15 +103,7 @@ def test_central_yields_are_for_one_charge_state(system, observable, published):
 
 
 def test_a_straddling_bin_counts_by_its_overlap():
-    bins = pd.DataFrame(
-        {
-            "centrality_low": [0, 4],
-            "centrality_high": [4, 6],
-            "value": [1, 6],
-            "stat_err": [0.375, 2],
-            "sys_err": [1, 1],
-        }
-    )
+    bins = np.array([[0, 4, 1, 0.375, 1], [4, 6, 6, 2, 1]])
     np.testing.assert_allclose(rebin(bins, 0, 5), [2, 0.5, 1])
     assert np.isnan(rebin(bins, 5, 10)).all()
 

@@ -10,15 +10,18 @@ import pytest
 import torch
 import xarray as xr
 from scipy import stats
+from scipy.special import logit
 
-from hicbayes.config import Campaign, Emulator, Posterior
+from hicbayes.config import Campaign, Emulator, Likelihood, Posterior
 from hicbayes.design import latin_hypercube, to_unit_cube
 from hicbayes.emulator.fitting import fit, hyperparameters, tune
-from hicbayes.emulator.prediction import emulate, processes
+from hicbayes.emulator.prediction import emulate, processes, to_data
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
-from hicbayes.inference.likelihood import Target, gaussian_terms, joint_processes, system_target
+from hicbayes.inference.analysis import Analysis, Emulation
+from hicbayes.inference.likelihood import Target
 from hicbayes.inference.posterior import sample
+from hicbayes.inference.sampler import Problem, exact
 
 PRIORS = Campaign().priors
 
@@ -67,7 +70,7 @@ def toy():
         bias=(("source", "datum"), rng.normal(0, 0.01, (1, 40))),
         covariance=(("source", "datum", "other_datum"), [wiggle @ wiggle.T]),
     )
-    return model, data, observables, fit(observables, data.fitted.values, PRIORS, Emulator())
+    return model, data, observables, fit(observables, PRIORS, Emulator())
 
 
 def test_the_emulator_finds_the_components_and_learns_them(toy):
@@ -77,22 +80,66 @@ def test_the_emulator_finds_the_components_and_learns_them(toy):
     np.testing.assert_allclose(emulate(emulator, unseen)[0], model(unseen), atol=0.005)
 
 
+def analysis_of(toy, copies=1, **settings):
+    _, data, observables, emulator = toy
+    systems = {f"copy{i}": Emulation(emulator, observables, observables, data, 0.02) for i in range(copies)}
+    return Analysis(systems, PRIORS, Likelihood(**settings), 0.999)
+
+
+def log_likelihood(analysis, x, sigma_th=0.1):
+    with jax.enable_x64():
+        problem = Problem(analysis.model(), analysis.target(sigma_th), np.eye(len(x)))
+        return float(exact(problem, logit(x)[None])[1][0])
+
+
+def textbook_terms(toy, point):
+    """The residual, the emulator's covariance, and the numerical one."""
+    _, data, observables, emulator = toy
+    gp = processes(emulator)
+    loadings = np.sqrt(gp.variance(to_unit_cube(point, PRIORS)[None])).T * to_data(emulator)
+    return (
+        emulate(emulator, point[None])[0][0] - observables.bias.values[0] - np.log(data.value.values),
+        loadings.T @ np.corrcoef(gp.leave_one_out_pulls()) @ loadings,
+        observables.covariance.values[0] + np.diag(emulator.truncation.values**2),
+    )
+
+
 def test_the_likelihood_is_eq_23_in_the_space_of_the_components(toy):
     _, data, observables, emulator = toy
-    point = observables.design.values[100:101]
-    gp, target, x = (
-        joint_processes([emulator]),
-        system_target(emulator, observables, data, 0.1),
-        to_unit_cube(point, PRIORS),
-    )
-    with jax.enable_x64():
-        found = gaussian_terms(gp.mean(x)[0] - target.z, target.covariance + np.diag(gp.variance(x)[0]))[1]
-    v_k = emulator.axes.values.T / emulator.scale.values[:, None]
-    residual = emulate(emulator, point)[0][0] - observables.bias.values[0] - np.log(data.value.values)
-    covariance = np.diag((data.error / data.value).values ** 2 + 0.1**2) + observables.covariance.values[0]
-    sigma = v_k.T @ covariance @ v_k + np.diag(gp.variance(x)[0] * emulator.spread.values**2)
-    expected = stats.multivariate_normal(cov=sigma).logpdf(residual @ v_k) + np.log(emulator.spread.values).sum()
-    assert float(found) == pytest.approx(expected, abs=1e-6)
+    point, v_k = observables.design.values[100], emulator.axes.values.T / emulator.scale.values[:, None]
+    residual, emulated, numerical = textbook_terms(toy, point)
+    covariance = np.diag((data.error / data.value).values ** 2 + 0.1**2) + emulated + numerical
+    expected = stats.multivariate_normal(cov=v_k.T @ covariance @ v_k).logpdf(residual @ v_k)
+    assert log_likelihood(analysis_of(toy), to_unit_cube(point, PRIORS)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_every_term_of_the_error_model_against_explicit_loops(toy):
+    _, data, observables, _ = toy
+    settings = {"theory_length": 25, "theory_shared": 0.3, "theory_fitted": 0.5, "systematic_length": 40}
+    analysis = analysis_of(toy, space="observables", nonflow=0.1, saturation_error=True, **settings)
+    point, g, sigma_th = observables.design.values[100], {"v2_2": 0.03, "v3_2": 0.02, "v4_2": 0.01}, 0.15
+    residual, emulated, numerical = textbook_terms(toy, point)
+    covariance, rows = emulated + numerical, list(analysis.points.itertuples())
+    for i, a in enumerate(rows):
+        v_n = np.exp(residual[i] + observables.bias.values[0, i]) * a.value
+        residual[i] += np.log(np.sqrt(v_n**2 + g.get(a.observable, 0) / a.multiplicity) / v_n)
+        covariance[i, i] += (a.error**2 - a.systematic**2) / a.value**2
+        for j, b in enumerate(rows):
+            distance = abs(a.centrality_low + a.centrality_high - b.centrality_low - b.centrality_high) / 2
+            if a.observable == b.observable:
+                covariance[i, j] += sigma_th**2 * (0.3 + 0.7 * np.exp(-distance / 25))
+                covariance[i, j] += a.systematic / a.value * b.systematic / b.value * np.exp(-distance / 40)
+                covariance[i, j] += 0.04**2 * (a.observable == "dNch_deta")
+    assert list(analysis.priors)[15:] == ["nonflow_2", "nonflow_3", "nonflow_4", "sigma_th"]
+    np.testing.assert_allclose(analysis.points.multiplicity[:9], data.value[:9], rtol=0.1)
+    x = np.r_[to_unit_cube(point, PRIORS), np.array(list(g.values())) / 0.1, sigma_th / 0.5]
+    expected = stats.multivariate_normal(cov=covariance).logpdf(residual)
+    assert log_likelihood(analysis, x) == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_emulator_used_twice_makes_the_same_error_twice(toy):
+    covariance = analysis_of(toy, copies=2).model().covariance(np.full((1, 15), 0.3), np)[0]
+    np.testing.assert_allclose(covariance, np.tile(covariance[:3, :3], (2, 2)), rtol=1e-8)
 
 
 class Line(NamedTuple):
@@ -105,6 +152,16 @@ class Line(NamedTuple):
 
     def covariance(self, x, xp):
         return self.growth * x[..., :1, None] ** 2
+
+
+class Repeated(NamedTuple):
+    gain: np.ndarray
+
+    def mean(self, x, xp):
+        return x[..., :1] * self.gain
+
+    def covariance(self, x, xp):
+        return xp.zeros((len(x), len(self.gain), len(self.gain)))
 
 
 TWO_FREE = {name: prior if name in ("k_sat", "sigma_n") else (prior[1],) * 2 for name, prior in PRIORS.items()}
@@ -121,6 +178,16 @@ def test_the_sampler_gives_the_exact_posterior():
     np.testing.assert_allclose(np.quantile(posterior.sigma_n, quantiles), 0.35 + 0.25 * np.array(quantiles), atol=0.008)
     assert (posterior.t_chem == 0.165).all()
     assert (posterior.c_kn == 15 * 0.22).all()
+
+
+def test_the_sampler_fits_a_theory_uncertainty():
+    """Twelve measurements of one number, with an unknown scatter."""
+    z, x, s = np.random.default_rng(1).normal(0.5, 0.2, 12), np.linspace(0, 1, 401), np.linspace(0, 1, 1001)[:, None]
+    density = stats.norm(x[..., None], np.hypot(0.05, 0.6 * s[..., None])).pdf(z).prod(axis=-1).sum(axis=1)
+    target = Target(z, 0.05**2 * np.eye(12), 0.6**2 * np.eye(12))
+    tree = sample(Repeated(np.ones(12)), target, {"mean": (0, 1), "sigma_th": (0, 0.6)}, Posterior(draws=4000), [1])
+    expected = 0.6 * np.interp([0.05, 0.5, 0.95], np.cumsum(density) / density.sum(), s[:, 0])
+    np.testing.assert_allclose(np.quantile(tree["posterior"].sigma_th, [0.05, 0.5, 0.95]), expected, rtol=0.03)
 
 
 def test_unconverged_chains_give_no_posterior():

@@ -74,9 +74,11 @@ def test_the_papers_trunk_is_densenet_121():
 
 
 def test_the_paper_preset_trains_on_a_few_events():
-    paper, system = load(ROOT / "config/paper.yaml", ["surrogate.epochs=1", "surrogate.batch=4"]), "XeXe5440"
+    paper, system = load(ROOT / "config/paper.yaml", ["surrogate.epochs=1", "surrogate.batch=4"]), SYSTEMS["XeXe5440"]
     runs = [Run(block, Parameters(k_sat=0.5 + block.number / 50)) for block in blocks(system, 30, 1)[:4]]
     events = simulate(runs, paper.model, "cpu")
-    surrogate = train([(system, events)], quantities_of(series_of(system)), paper.surrogate, paper.model.tau_0, [1])
+    surrogate = train(
+        [(system, events)], quantities_of(series_of(system.name)), paper.surrogate, paper.model.tau_0, [1]
+    )
     guess = predict_events(*from_dataset(surrogate), events, system, paper.model.tau_0).values[MULTIPLICITY]
     assert np.median(np.abs(guess / measure(events, [MULTIPLICITY])[MULTIPLICITY] - 1)) < 0.1

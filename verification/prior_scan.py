@@ -20,7 +20,7 @@ def corner_events(corners_per_system, dx, processes=1):
             Parameters.from_vector([rng.choice(v.prior) for v in VARIABLES.values()]) for _ in range(corners_per_system)
         ]
         runs = [
-            Run(Block(system, EVENTS_PER_CORNER, stream(1, system, f"corner {dx}", i), i), p)
+            Run(Block(SYSTEMS[system], EVENTS_PER_CORNER, stream(1, system, f"corner {dx}", i), i), p)
             for i, p in enumerate(points)
         ]
         events = simulate(runs, Model(dx=dx), DEVICE.name, processes)

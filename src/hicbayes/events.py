@@ -11,8 +11,8 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from hicbayes.errors import HicbayesError
-from hicbayes.experiment.measurements import series_of
 from hicbayes.kernels.device import Device, select_device
+from hicbayes.observables.catalogue import Series
 from hicbayes.observables.classes import class_averages, data_index, jackknife
 from hicbayes.observables.cuts import sample_of
 from hicbayes.physics.collision import Event, Matter, Outcome, ekrt_event, run_events
@@ -113,9 +113,8 @@ def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes:
         return collect(pool.map(work, tasks))
 
 
-def observables_of(events: xr.Dataset, system: str) -> xr.Dataset:
+def observables_of(events: xr.Dataset, series: list[Series]) -> xr.Dataset:
     """Class averages of full events at one parameter point, with their sampling errors."""
-    series = series_of(system)
     sample, count = sample_of(events, series), events.sizes["event"]
     deviations = jackknife(lambda kept: class_averages(sample.take(kept), series, count), events.block.values)
     value, error = class_averages(sample, series), np.linalg.norm(deviations, axis=0)

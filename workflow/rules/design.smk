@@ -16,7 +16,7 @@ if plan.two_rounds and not plan.draws.exists():
         """The second round's points, from the first posterior."""
         localrule: True
         input:
-            posterior=list(plan.posteriors(FIRST).values()),
+            posterior=plan.branches[FIRST].main_posterior(),
         output:
             draws=directory(plan.draws),
         log:

@@ -1,12 +1,12 @@
 rule emulator:
     """Principal components and Gaussian processes of one system."""
     input:
-        observables=plan.observables("{system}", "{round}"),
-        settings=plan.settings_file("emulator"),
+        observables=lambda wildcards: branch_of(wildcards).observables(wildcards.system),
+        settings=lambda wildcards: branch_of(wildcards).settings_file("emulator", wildcards.system),
     output:
-        emulator=directory(plan.emulator("{system}", "{round}")),
+        emulator=directory(BRANCH + "emulator/{system}.zarr"),
     log:
-        log_file("{round}emulator/{system}"),
+        log_file("{branch}emulator/{system}"),
     resources:
         **requests("emulator"),
     conda:

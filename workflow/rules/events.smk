@@ -1,11 +1,13 @@
 EVENT_SETS = plan.event_sets()
+EVENTS = plan.folder / "events" / "{physics}" / "{system}" / "{set}" / "{first}-{end}.zarr"
 
 
 def design_of(wildcards):
-    design = EVENT_SETS[wildcards.set].design
-    if design in (None, plan.draws, plan.truths):
-        return design or []
-    return ancient(design)  # a hypercube drawn again is the same one
+    design, store = EVENT_SETS[wildcards.set].design, Path(str(EVENTS).format(**wildcards))
+    if design != plan.truths and store.exists():
+        # An input that cannot be made leaves finished events without a rule, so nothing deletes them for a rerun.
+        return store / "finished: delete this store to run it again"
+    return design or []
 
 
 rule events:
@@ -13,9 +15,14 @@ rule events:
     input:
         design=design_of,
     output:
-        events=directory(plan.events_folder / "{system}" / "{set}" / r"{first,\d+}-{end,\d+}.zarr"),
+        events=directory(EVENTS),
+    wildcard_constraints:
+        physics=r"\w+",
+        system=r"[\w-]+",
+        first=r"\d+",
+        end=r"\d+",
     log:
-        log_file("events/{system}/{set}/{first}-{end}"),
+        log_file("events/{physics}/{system}/{set}/{first}-{end}"),
     resources:
         **requests("events"),
     conda:

@@ -1,19 +1,14 @@
 rule observables:
     """Class averages of surrogate events at the emulator's points, and their numerical errors."""
     input:
-        surrogate=plan.surrogate("{round}"),
-        checks=lambda wildcards: [
-            path
-            for purpose in ("check", "coarse", "fine")
-            if purpose != "check" or wildcards.round == LAST
-            for path in plan.event_stores(wildcards.system, purpose)
-        ],
-        draws=lambda wildcards: [plan.draws] if plan.two_rounds and wildcards.round == LAST else [],
-        settings=plan.settings_file("observables"),
+        surrogate=lambda wildcards: branch_of(wildcards).surrogate(),
+        checks=lambda wildcards: branch_of(wildcards).event_stores(wildcards.system, "check", "coarse", "fine", "depth"),
+        draws=lambda wildcards: [plan.draws] if plan.two_rounds and wildcards.branch != FIRST else [],
+        settings=lambda wildcards: branch_of(wildcards).settings_file("observables", wildcards.system),
     output:
-        observables=directory(plan.observables("{system}", "{round}")),
+        observables=directory(BRANCH + "observables/{system}.zarr"),
     log:
-        log_file("{round}observables/{system}"),
+        log_file("{branch}observables/{system}"),
     resources:
         **requests("observables"),
     conda:

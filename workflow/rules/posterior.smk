@@ -1,17 +1,16 @@
-for round_ in ROUNDS:
+for round_ in [FIRST, LAST] if plan.two_rounds else [LAST]:
 
     rule:
         """NUTS for each theory uncertainty. They share one job, since compiling takes as long as sampling."""
         name:
             "first_posterior" if round_ == FIRST else "posterior"
         input:
-            emulators=[plan.emulator(system, round_) for system in campaign.systems],
-            observables=[plan.observables(system, round_) for system in campaign.systems],
-            settings=plan.settings_file("posterior"),
+            stores=fitted_stores(plan.branches[round_]),
+            settings=plan.branches[round_].settings_file("posterior"),
         output:
-            posteriors=[directory(path) for path in plan.posteriors(round_).values()],
+            posteriors=[directory(path) for path in plan.branches[round_].posteriors().values()],
         params:
-            round=round_,
+            branch=round_,
         log:
             log_file(f"{round_}posterior"),
         resources:
@@ -20,3 +19,39 @@ for round_ in ROUNDS:
             ENVIRONMENT
         script:
             "../scripts/posterior.py"
+
+
+rule scenario:
+    """The posterior of one scenario."""
+    input:
+        stores=lambda wildcards: fitted_stores(branch_of(wildcards)),
+        settings=lambda wildcards: branch_of(wildcards).settings_file("posterior"),
+    output:
+        posterior=directory(BRANCH + "posterior.zarr"),
+    params:
+        branch="{branch}",
+    log:
+        log_file("{branch}posterior"),
+    resources:
+        **requests("posterior"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/posterior.py"
+
+
+rule evidence:
+    """The log evidence, for the baseline and the scenarios that fit the same data."""
+    input:
+        stores=lambda wildcards: fitted_stores(branch_of(wildcards)),
+        posterior=lambda wildcards: branch_of(wildcards).main_posterior(),
+    output:
+        evidence=directory(BRANCH + "evidence.zarr"),
+    log:
+        log_file("{branch}evidence"),
+    resources:
+        **requests("posterior"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/evidence.py"

@@ -2,13 +2,15 @@ rule report:
     """The page, its figures and the tables."""
     input:
         posteriors=rules.posterior.output,
-        emulators=rules.posterior.input.emulators,
-        observables=rules.posterior.input.observables,
+        stores=fitted_stores(plan),
+        scenarios=[scenario.main_posterior() for scenario in plan.scenarios.values()],
+        evidences=[rival.evidence() for rival in plan.rivals()],
         settings=plan.settings_file("report"),
     output:
         page=plan.folder / "report.html",
         summary=plan.folder / "summary.csv",
         validation=plan.folder / "validation.csv",
+        scenarios=plan.folder / "scenarios.csv",
         figures=directory(plan.folder / "figures"),
     log:
         log_file("report"),

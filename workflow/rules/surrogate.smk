@@ -2,14 +2,14 @@ rule surrogate:
     """Train the network on the events of all systems. A second round fine-tunes that of the first."""
     input:
         events=lambda wildcards: [
-            path for system in campaign.systems for path in plan.event_stores(system, "training", wildcards.round)
+            path for system in campaign.systems for path in branch_of(wildcards).event_stores(system, "training")
         ],
-        earlier=lambda wildcards: [plan.surrogate(FIRST)] if plan.two_rounds and wildcards.round == LAST else [],
-        settings=plan.settings_file("surrogate"),
+        earlier=lambda wildcards: [plan.branches[FIRST].surrogate()] if plan.two_rounds and wildcards.branch == LAST else [],
+        settings=lambda wildcards: branch_of(wildcards).settings_file("surrogate"),
     output:
-        surrogate=directory(plan.surrogate("{round}")),
+        surrogate=directory(BRANCH + "surrogate.zarr"),
     log:
-        log_file("{round}surrogate"),
+        log_file("{branch}surrogate"),
     priority: 1
     resources:
         **requests("surrogate"),

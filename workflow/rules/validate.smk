@@ -33,8 +33,7 @@ rule closure:
     """One posterior for each of a range of truths."""
     input:
         truths=[plan.truth_observables(system) for system in campaign.systems],
-        emulators=rules.posterior.input.emulators,
-        observables=rules.posterior.input.observables,
+        stores=fitted_stores(plan),
     output:
         closure=directory(plan.closure(r"{first,\d+}", r"{end,\d+}")),
     log:
@@ -48,11 +47,11 @@ rule closure:
 
 
 rule validation_report:
-    """The page, its figures and closure.csv."""
+    """The page, its figures and closure.csv. The same section is added to report.html."""
     input:
         closures=plan.closures(),
         events=[path for system in campaign.systems for path in plan.event_stores(system, "median")],
-        report=rules.report.output.page,
+        report=rules.report.output.summary,
     output:
         page=plan.folder / "validation.html",
         closure=plan.folder / "closure.csv",

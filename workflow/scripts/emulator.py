@@ -1,5 +1,6 @@
-from hicbayes.campaign import jobs
 from hicbayes.campaign.running import job
 
 with job(snakemake) as plan:
-    jobs.emulator(plan, snakemake.wildcards.system, snakemake.wildcards.round)
+    from hicbayes.campaign.jobs.emulator import emulator
+
+    emulator(plan.branches[snakemake.wildcards.branch], snakemake.wildcards.system)

@@ -1,9 +1,10 @@
 from pathlib import Path
 
-from hicbayes.campaign import jobs
 from hicbayes.campaign.running import device_of, job
 
 with job(snakemake) as plan:
-    system, name = snakemake.wildcards.system, snakemake.wildcards.set
-    runs = range(int(snakemake.wildcards.first), int(snakemake.wildcards.end))
-    jobs.events(plan, system, name, runs, Path(snakemake.output.events), device_of(snakemake, plan))
+    from hicbayes.campaign.jobs.hydro import events
+
+    wildcards = snakemake.wildcards
+    runs, output = range(int(wildcards.first), int(wildcards.end)), Path(snakemake.output.events)
+    events(*plan.behind(wildcards.physics, wildcards.system), wildcards.set, runs, output, device_of(snakemake, plan))

@@ -1,5 +1,6 @@
-from hicbayes.campaign import reporting
 from hicbayes.campaign.running import job
 
 with job(snakemake) as plan:
-    reporting.report(plan)
+    from hicbayes.campaign.jobs.reporting import report
+
+    report(plan)

@@ -1,5 +1,6 @@
-from hicbayes.campaign import jobs
 from hicbayes.campaign.running import job
 
 with job(snakemake) as plan:
-    jobs.second_design(plan)
+    from hicbayes.campaign.jobs.hydro import second_design
+
+    second_design(plan)

@@ -1,5 +1,6 @@
-from hicbayes.campaign import validation
 from hicbayes.campaign.running import job
 
 with job(snakemake) as plan:
-    validation.truths(plan)
+    from hicbayes.campaign.jobs.validation import truths
+
+    truths(plan)

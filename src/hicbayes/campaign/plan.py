@@ -1,106 +1,196 @@
-"""The files of a campaign, and what each depends on. Light enough for a dry run."""
+"""The files of a campaign, and what each depends on. Light enough for a dry run.
 
-import itertools
+A campaign has branches: its first round, its last round, and its scenarios. Each is a Plan, with a folder of its own.
+A scenario has no file for a stage whose settings are those of an earlier branch, and uses that branch's instead.
+"""
+
+import functools
 import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from hicbayes.cache import digest, source_digest
+from hicbayes.campaign.events import EventPlan, folder_name
 from hicbayes.config import Campaign
-from hicbayes.seeds import block_count
+from hicbayes.experiment.measurements import measured_series, series_of
+from hicbayes.observables.catalogue import Quantity, Series, quantities_of
+from hicbayes.physics.systems import System
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
+PER_SYSTEM = ("observables", "emulator")  # the stages that have a result for each system
 CLOSURES_PER_JOB = 20
 
+# The keys of the config that each stage reads, and the code that it runs.
+_STAGES = {
+    "surrogate": (
+        {"seed", "surrogate"},
+        ("surrogate", "features.py", "observables/cuts.py", "campaign/jobs/surrogate.py"),
+    ),
+    "observables": (
+        {"seed", "priors", "parameters", "observables"},
+        ("observables", "design.py", "campaign/jobs/observables.py"),
+    ),
+    "emulator": ({"priors", "emulator"}, ("emulator", "campaign/jobs/emulator.py")),
+    "posterior": ({"seed", "likelihood", "posterior"}, ("inference", "campaign/jobs/posterior.py")),
+    "validate": ({"seed", "validation"}, ("campaign/jobs/validation.py",)),
+    "report": ({"name", "scenarios"}, ("report", "campaign/jobs/reporting.py")),
+}
 
-class EventSet(NamedTuple):
-    """Events at one or more parameter points, as a numbered list of stratified blocks that jobs take in ranges."""
 
-    purpose: str  # training, check, coarse, fine or median
-    design: Path | None  # where its points are; None for the config's `parameters`
-    points: int
-    per_point: int
-    labels: tuple[str | int, ...]  # of its random numbers
+class Plan(EventPlan):
+    def __init__(self, campaign: Campaign, folder: Path | None = None, branch: str = LAST, last: "Plan | None" = None):
+        super().__init__(campaign, folder or Path("results") / campaign.name)
+        self.branch, self.last = branch, last or self
+        self._settings: dict[tuple[str, str], str] = {}
+
+    @functools.cached_property
+    def scenarios(self) -> dict[str, "Plan"]:
+        names = self.campaign.scenarios
+        return {name: Plan(self.campaign.scenario(name), self.folder, f"scenarios/{name}/", self) for name in names}
+
+    @functools.cached_property
+    def branches(self) -> dict[str, "Plan"]:
+        first = [Plan(self.campaign, self.folder, FIRST, self)] if self.two_rounds else []
+        return {plan.branch: plan for plan in [*first, self, *self.scenarios.values()]}
+
+    def series(self, system: str) -> list[Series]:
+        return series_of(system, self.campaign)
 
     @property
-    def blocks_per_point(self) -> int:
-        return 1 if self.purpose == "training" else block_count(self.per_point)
+    def quantities(self) -> list[Quantity]:
+        return quantities_of([series for system in self.campaign.systems for series in self.series(system)])
 
+    def learnt(self, system: str) -> System:
+        """The system as the surrogate has seen it. A scenario's nucleus only passes through the trained network."""
+        return self.last.campaign.system(system)
 
-class Plan:
-    def __init__(self, campaign: Campaign, folder: Path | None = None):
-        self.campaign, self.folder = campaign, folder or Path("results") / campaign.name
-        self.two_rounds = campaign.design.posterior_points > 0
-        self._design_key = digest(json.dumps([campaign.seed, campaign.priors]), source_digest("design.py"))[:8]
-        self.design_folder = self.folder / "design" / self._design_key
-        self.draws = self.design_folder / f"posterior{campaign.design.redraw}.zarr"
-        self.truths = self.folder / "validate" / "design.zarr"
-        # Snakemake deletes outputs before a rerun. With the physics in the path, changed physics writes beside the old.
-        model = campaign.model
-        hadrons = [path.read_bytes() for path in sorted(model.hadrons.glob("*.csv"))] if model.hadrons else []
-        code = source_digest("physics", "kernels", "data/hadrons", "seeds.py")
-        settings = model.model_dump_json(exclude={"hadrons"})
-        self.events_folder = self.folder / "events" / digest(str(campaign.seed), settings, code, *hadrons)[:8]
-
-    def event_sets(self) -> dict[str, EventSet]:
-        """By the name of its folder, which holds all that sets its events apart."""
-        design, events = self.campaign.design, self.campaign.events
-        sources = [
-            (self.design_folder / f"hypercube{i}x{count}.zarr", count, i) for i, count in enumerate(design.points)
-        ]
-        if self.two_rounds:
-            sources.append((self.draws, design.posterior_points, 1000 + design.redraw))
-        sets = {}
-        for (path, count, label), (j, size) in itertools.product(sources, enumerate(events.per_point)):
-            name = f"{path.stem}-{self._design_key}-events{j}x{size}"
-            sets[name] = EventSet("training", path, count, size, ("training", label, j))
-        point = digest(self.campaign.parameters.model_dump_json())[:8]
-        if self.two_rounds:
-            check = EventSet("check", self.draws, events.check_points, events.check, ("check",))
-            sets[f"check{events.check}-{self.draws.stem}-{self._design_key}"] = check
-        else:
-            sets[f"check{events.check}-{point}"] = EventSet("check", None, 1, events.check, ("check",))
-        for purpose in ("coarse", "fine") if events.paired else ():
-            sets[f"{purpose}{events.paired}-{point}"] = EventSet(purpose, None, 1, events.paired, ("paired",))
-        count = self.campaign.validation.events
-        return sets | {f"median{count}": EventSet("median", self.truths, 1, count, ("median",))}
-
-    def event_stores(self, system: str, purpose: str, round_: str = LAST) -> list[Path]:
+    def _event_folders(self, system: str, *purposes: str) -> list[tuple[System, str]]:
+        own, learnt = self.campaign.system(system), self.learnt(system)
         return [
-            self.events_folder / system / name / f"{first}-{end}.zarr"
+            (own if events.purpose == "depth" else learnt, name)
             for name, events in self.event_sets().items()
-            if events.purpose == purpose and not (round_ == FIRST and events.design == self.draws)
-            for first, end in self._ranges(self.events_folder / system / name, events)
+            if events.purpose in purposes
+            and not (self.branch == FIRST and (events.design == self.draws or events.purpose == "check"))
+            and not (events.purpose == "depth" and own == learnt)
         ]
 
-    def _ranges(self, folder: Path, events: EventSet) -> Iterator[tuple[int, int]]:
-        """Finished ranges are kept, however the work was split then. What is left is cut into jobs."""
-        cost = events.per_point / events.blocks_per_point * (8 if events.purpose == "fine" else 1)
-        size, total = max(1, round(self.campaign.events.per_job / cost)), events.points * events.blocks_per_point
-        found = sorted([int(word) for word in path.stem.split("-")] for path in folder.glob("[0-9]*-*[0-9].zarr"))
-        finished = {first: end for first, end in found if end <= total}
-        first = 0
-        while first < total:
-            # Jobs end at multiples of the size, so that the plan stays the same while they finish in any order.
-            end = finished.get(first) or min(total, (first // size + 1) * size, *(n for n in finished if n > first))
-            yield first, end
-            first = end
+    def event_stores(self, system: str, *purposes: str) -> list[Path]:
+        return [path for folder in self._event_folders(system, *purposes) for path in self.stores_of(*folder)]
 
-    def observables(self, system: str, round_: str = LAST) -> Path:
-        return self.folder / f"{round_}observables" / f"{system}.zarr"
+    def behind(self, physics: str, system_folder: str) -> tuple["Plan", System]:
+        """A branch and a system that make the events of these two folders."""
+        name = system_folder.partition("-")[0]
+        return next(
+            (plan, system)
+            for plan in self.branches.values()
+            for system in (plan.learnt(name), plan.campaign.system(name))
+            if (plan.events_folder.name, folder_name(system)) == (physics, system_folder)
+        )
 
-    def emulator(self, system: str, round_: str = LAST) -> Path:
-        return self.folder / f"{round_}emulator" / f"{system}.zarr"
+    def _inputs(self, stage: str, system: str) -> dict[str, Any]:
+        """What a stage depends on beside its keys and its code."""
 
-    def surrogate(self, round_: str = LAST) -> Path:
-        return self.folder / f"{round_}surrogate.zarr"
+        def events(name: str, *purposes: str) -> dict[str, int]:
+            folders = self._event_folders(name, *purposes)
+            sets, physics = self.event_sets(), self.events_folder.name
+            return {f"{physics}/{folder_name(one)}/{folder}": sets[folder].points for one, folder in folders}
 
-    def posteriors(self, round_: str = LAST) -> dict[float, Path]:
+        systems = self.campaign.systems
+        if stage == "surrogate":
+            return {"events": [events(name, "training") for name in systems], "quantities": self.quantities}
+        if stage == "observables":
+            checks = events(system, "check", "coarse", "fine", "depth")
+            return {"surrogate": self.key("surrogate"), "events": checks, "series": self.series(system)}
+        if stage == "emulator":
+            return {"observables": self.key("observables", system)}
+        if stage == "posterior":
+            return {"emulators": [self.key("emulator", name) for name in systems], "data": self.data_key}
+        if stage == "report":  # which also shows the data that are not fitted
+            values = (one.values.tobytes() for name in systems for one in measured_series(name, self.campaign))
+            return {
+                "data": digest(*values),
+                "fits": [plan.key("posterior") for plan in [self, *self.scenarios.values()]],
+            }
+        return {}
+
+    @functools.cached_property
+    def data_key(self) -> str:
+        """A hash of the fitted points."""
+        parts: list[str | bytes] = []
+        for system in self.campaign.systems:
+            for series, values, fitted, _ in measured_series(system, self.campaign):
+                parts += [f"{system} {series}", fitted.tobytes(), values[fitted].tobytes()]
+        return digest(*parts)
+
+    def settings(self, stage: str, system: str = "") -> str:
+        """All that a stage's result depends on."""
+        if (stage, system) not in self._settings:
+            keys, code = _STAGES[stage]
+            values = self.campaign.model_dump(mode="json", include=keys) | {"code": source_digest(*code)}
+            self._settings[stage, system] = json.dumps(values | self._inputs(stage, system), sort_keys=True)
+        return self._settings[stage, system]
+
+    def key(self, stage: str, system: str = "") -> str:
+        return digest(self.settings(stage, system))[:8]
+
+    def owner(self, stage: str, system: str = "") -> "Plan":
+        """The branch whose result of this stage this one uses."""
+        if self.branch in (FIRST, LAST):
+            return self
+        candidates = [self.last, *self.last.scenarios.values()]
+        return next(plan for plan in candidates if plan.key(stage, system) == self.key(stage, system))
+
+    def settings_file(self, stage: str, system: str = "") -> Path:
+        """A stage's input, named after its content: a change then reruns the stage even if .snakemake/ is lost."""
+        return self.folder / f"{self.branch}settings" / stage / f"{system or 'all'}-{self.key(stage, system)}.json"
+
+    def settings_files(self) -> list[Path]:
+        """Of all results up to the report."""
+        per_system = [(stage, system) for stage in PER_SYSTEM for system in self.campaign.systems]
+        return [self.settings_file("report")] + [
+            plan.settings_file(*stage)
+            for plan in self.branches.values()
+            for stage in [("surrogate",), *per_system, ("posterior",)]
+            if stage == ("posterior",) or plan.owner(*stage) is plan
+        ]
+
+    def surrogate(self) -> Path:
+        return self.folder / f"{self.owner('surrogate').branch}surrogate.zarr"
+
+    def observables(self, system: str) -> Path:
+        return self.folder / f"{self.owner('observables', system).branch}observables" / f"{system}.zarr"
+
+    def emulator(self, system: str) -> Path:
+        return self.folder / f"{self.owner('emulator', system).branch}emulator" / f"{system}.zarr"
+
+    def basis(self, system: str) -> Path:
+        """The observables whose principal components span the likelihood: the baseline's, so that evidences compare."""
+        return (
+            self.last if self.branch != FIRST and self.series(system) == self.last.series(system) else self
+        ).observables(system)
+
+    def posteriors(self) -> dict[float, Path]:
         """By theory uncertainty. A first round needs only the widest, which covers the others."""
-        values = self.campaign.posterior.sigma_th
-        chosen = [max(values)] if round_ == FIRST else values
-        return {value: self.folder / f"{round_}posterior" / f"baseline-{value:g}.zarr" for value in chosen}
+        values, folder = self.campaign.posterior.sigma_th, self.folder / self.branch
+        if self.branch not in (FIRST, LAST):
+            return {values[0]: folder / "posterior.zarr"}
+        chosen = [max(values)] if self.branch == FIRST else values
+        return {value: folder / "posterior" / f"baseline-{value:g}.zarr" for value in chosen}
+
+    def main_posterior(self) -> Path:
+        return next(iter(self.posteriors().values()))
+
+    def evidence(self) -> Path:
+        return self.folder / f"{self.branch}evidence.zarr"
+
+    def rivals(self) -> list["Plan"]:
+        """The baseline, and the scenarios that fit the same data in the same space. Empty if there is no such one."""
+
+        def space(plan: Plan) -> Any:
+            return plan.data_key, plan.campaign.likelihood.space, plan.campaign.emulator.variance
+
+        same = [plan for plan in self.scenarios.values() if space(plan) == space(self)]
+        return [self, *same] if same else []
 
     def truth_observables(self, system: str) -> Path:
         return self.folder / "validate" / "observables" / f"{system}.zarr"
@@ -113,27 +203,3 @@ class Plan:
         return [
             self.closure(first, min(first + CLOSURES_PER_JOB, count)) for first in range(0, count, CLOSURES_PER_JOB)
         ]
-
-    def settings(self, stage: str) -> str:
-        """All that a stage's result depends on, beside its input files."""
-        averaging = ("observables", "data/experiment/series.csv", "experiment")
-        keys, code = {
-            "surrogate": ({"seed", "systems", "design", "surrogate"}, ("surrogate", *averaging)),
-            "observables": ({"seed", "priors", "parameters", "observables"}, ("design.py",)),
-            "emulator": ({"priors", "emulator"}, ("emulator",)),
-            "posterior": ({"seed", "systems", "posterior"}, ("inference", "data/experiment")),
-            "validate": ({"seed", "validation"}, ("inference", "campaign/validation.py")),
-            "report": ({"name"}, ("report", "campaign/reporting.py")),
-        }[stage]
-        values = self.campaign.model_dump(mode="json", include=keys) | {
-            "code": source_digest("campaign/jobs.py", *code)
-        }
-        purposes = {"surrogate": ["training"], "observables": ["check", "coarse", "fine"]}.get(stage)
-        if purposes:
-            sets = {name: events.points for name, events in self.event_sets().items() if events.purpose in purposes}
-            values["events"] = {self.events_folder.name: sets}
-        return json.dumps(values, sort_keys=True)
-
-    def settings_file(self, stage: str) -> Path:
-        """A stage's input, named after its content: a change then reruns the stage even if .snakemake/ is lost."""
-        return self.folder / "settings" / stage / f"{digest(self.settings(stage))[:8]}.json"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hicbayes.campaign.jobs import emulated_systems, main_samples
+from hicbayes.campaign.jobs.hydro import main_samples
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import Campaign, assign, validate
 from hicbayes.emulator.prediction import predict
@@ -15,7 +15,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.observables.classes import observables_table
 from hicbayes.physics.parameters import VARIABLES
 from hicbayes.store import schemas
-from hicbayes.store.files import read_tree
+from hicbayes.store.files import read, read_tree
 
 
 def run(options: argparse.Namespace) -> None:
@@ -36,8 +36,9 @@ def run(options: argparse.Namespace) -> None:
             raise HicbayesError(
                 f"{name} = {value:g} is outside the range {low:g} to {high:g} that the emulator has learnt"
             )
-    tables = [
-        observables_table(system, predict(*stores, np.array([point])).isel(point=0))
-        for system, stores in emulated_systems(plan).items()
-    ]
+    tables = []
+    for system in campaign.systems:
+        emulator = read(schemas.EMULATOR, plan.emulator(system))
+        found = predict(emulator, read(schemas.OBSERVABLES, plan.observables(system)), np.array([point]))
+        tables.append(observables_table(system, found.isel(point=0)))
     pd.concat(tables).to_csv(sys.stdout, index=False, float_format="%.6g")

@@ -9,12 +9,12 @@ import xarray as xr
 
 from hicbayes.config import Emulator
 from hicbayes.design import Priors, prior_box, to_unit_cube
-from hicbayes.emulator.prediction import processes
-from hicbayes.errors import HicbayesError
-from hicbayes.observables.classes import is_logarithmic, to_model_space
+from hicbayes.emulator.components import principal_axes, training_values
+from hicbayes.emulator.prediction import Coordinates, processes
+from hicbayes.observables.classes import is_usual
 from hicbayes.progress import progress
 
-MOST_TUNING_POINTS = 500  # 17 hyperparameters need no more; the process is then conditioned on all points
+MOST_TUNING_POINTS = 500  # the hyperparameters need no more; the process is then conditioned on all points
 
 
 class Process(gpytorch.models.ExactGP):
@@ -67,28 +67,17 @@ def hyperparameters(process: Process) -> Hyperparameters:
     return Hyperparameters(lengthscale, process.kernel.outputscale.item(), process.likelihood.noise.item())
 
 
-def principal_axes(standardised: np.ndarray, variance: float) -> np.ndarray:
-    """V_k of Eq. 17, transposed: the fewest components that hold this part of the variance."""
-    _, singular, axes = np.linalg.svd(standardised, full_matrices=False)
-    return axes[: np.searchsorted(np.cumsum(singular**2), variance * (singular**2).sum()) + 1]
-
-
-def fit(
-    observables: xr.Dataset, fitted: np.ndarray, priors: Priors, settings: Emulator, predictions: bool = True
-) -> xr.Dataset:
-    """The `fitted` data have components of their own, as in the paper. With `predictions`, so do the others."""
-    training = observables.isel(point=~observables.held_out.values)
-    x, y = (
-        to_unit_cube(training.design.values, priors),
-        to_model_space(training.value.values, is_logarithmic(observables)),
+def fit(observables: xr.Dataset, priors: Priors, settings: Emulator) -> xr.Dataset:
+    """The observables that analyses usually fit have components of their own, so that a likelihood needs few."""
+    x, prior = (
+        to_unit_cube(observables.design.values[~observables.held_out.values], priors),
+        np.array(prior_box(priors)),
     )
-    for datum in np.flatnonzero(~np.isfinite(y).all(axis=0)):
-        name, low = observables.observable.values[datum], observables.centrality_low.values[datum]
-        raise HicbayesError(f"{name} from {low:g}% is not usable at some points: raise observables.events")
-    centre, scale = y.mean(axis=0), y.std(axis=0) + 1e-9
-    standardised = (y - centre) / scale
-    groups = [fitted, ~fitted] if predictions and not fitted.all() else [fitted]
-    parts = [principal_axes(standardised * group, settings.variance) * group for group in groups]
+    standardised, centre, scale = training_values(observables)
+    usual, seen = is_usual(observables), Coordinates.around(x, prior).of(x)
+    parts = [
+        principal_axes(standardised * group, settings.variance) * group for group in (usual, ~usual) if group.any()
+    ]
     axes = np.concatenate(parts)
     z = standardised @ axes.T
     spread = z.std(axis=0)
@@ -97,9 +86,9 @@ def fit(
     tuned = []
     with progress("tuning the emulators", len(axes), "component") as bar:
         for column in (z / spread).T:
-            tuned.append(hyperparameters(tune(x[rows], column[rows], settings.iterations)))
+            tuned.append(hyperparameters(tune(seen[rows], column[rows], settings.iterations)))
             bar.update()
-    columns = zip(Hyperparameters._fields, map(np.array, zip(*tuned, strict=True)), strict=True)
+    lengthscale, amplitude, noise = map(np.array, zip(*tuned, strict=True))
     # In a second round the later half of the points is from the posterior, where the errors have to be right.
     later = slice(len(x) // 2, None)
     dropped = ((standardised - z @ axes) * scale)[later]
@@ -107,14 +96,17 @@ def fit(
         {
             "inputs": (("point", "variable"), x),
             "targets": (("component", "point"), (z / spread).T),
-            **{name: (("component", "variable")[: values.ndim], values) for name, values in columns},
+            "lengthscale": (("component", "variable"), lengthscale[:, : x.shape[1]]),
+            "derived_lengthscale": (("component", "derived"), lengthscale[:, x.shape[1] :]),
+            "amplitude": ("component", amplitude),
+            "noise": ("component", noise),
             "axes": (("component", "datum"), axes),
             "spread": ("component", spread),
             "in_likelihood": ("component", np.arange(len(axes)) < len(parts[0])),
             "centre": ("datum", centre),
             "scale": ("datum", scale),
             "truncation": ("datum", np.sqrt((dropped**2).mean(axis=0))),
-            "prior": (("end", "variable"), np.array(prior_box(priors))),
+            "prior": (("end", "variable"), prior),
         },
         coords=observables.centrality_low.coords,
     ).assign_coords(variable=observables["variable"], end=["low", "high"])

@@ -1,5 +1,7 @@
 """Predictions from a stored emulator (Eqs. 18, 19 and 22). They run on NumPy, or on JAX where gradients are needed."""
 
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +9,43 @@ import scipy.linalg
 import xarray as xr
 
 from hicbayes.design import Priors, to_unit_cube
+from hicbayes.features import transport_features
 from hicbayes.observables.classes import from_model_space, is_logarithmic
+from hicbayes.physics.parameters import RATIOS, VARIABLES
+
+
+def _derived(x: Any, prior: Any, xp: Any) -> Any:
+    values = prior[0] + x * (prior[1] - prior[0])
+    p = SimpleNamespace(**{name: values[..., i, None] for i, name in enumerate(VARIABLES)})
+    p = SimpleNamespace(**vars(p), **{name: getattr(p, ratio) * p.eta_over_s_min for name, ratio in RATIOS.items()})
+    return xp.concatenate([xp.log(p.k_sat), transport_features(p, xp)], axis=-1)
+
+
+class Coordinates(NamedTuple):
+    """What the kernel sees of a point: the unit cube, and the viscosities that it stands for.
+
+    Observables have kinks in the parameters, as at T_H, but are smooth in the viscosities.
+    """
+
+    prior: Any  # [(low, high), variable]
+    centre: Any
+    weight: Any  # gives each derived coordinate the spread of a uniform one
+
+    @classmethod
+    def around(cls, inputs: np.ndarray, prior: np.ndarray) -> "Coordinates":
+        derived = _derived(inputs, prior, np)
+        spread = np.sqrt(12) * derived.std(axis=0)
+        return cls(prior, derived.mean(axis=0), 1 / np.where(spread > 1e-9, spread, np.inf))
+
+    def of(self, x: Any, xp: Any = np) -> Any:
+        return xp.concatenate([x, (_derived(x, self.prior, xp) - self.centre) * self.weight], axis=-1)
 
 
 class Processes(NamedTuple):
-    """Gaussian processes on the same points of the unit cube. Arrays have the component as their first axis."""
+    """Gaussian processes on the same points. After the first two, arrays have the component as their first axis."""
 
-    inputs: Any  # [point, variable], common to all
+    coordinates: Coordinates | None  # None for the unit cube alone
+    inputs: Any  # [point, coordinate]
     precision: Any  # 1/lengthscale^2
     offset: Any  # the logarithm of the covariance between the origin and the inputs
     prior_variance: Any
@@ -22,9 +54,10 @@ class Processes(NamedTuple):
 
     def kernel(self, x: Any, xp: Any = np) -> Any:
         """Eq. 21 between x[..., variable] and the inputs, as [..., component, point]."""
+        x = (self.coordinates.of(x, xp) if self.coordinates else x)[..., None, :]
         # With the square multiplied out, all components and samples share one matrix product.
-        scaled = x[..., None, :] * self.precision
-        return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x[..., None, :]).sum(-1, keepdims=True) / 2)
+        scaled = x * self.precision
+        return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x).sum(-1, keepdims=True) / 2)
 
     def mean(self, x: Any, xp: Any = np) -> Any:
         return (self.kernel(x, xp) * self.weights).sum(-1)
@@ -34,17 +67,17 @@ class Processes(NamedTuple):
         explained = self.whitening @ xp.moveaxis(self.kernel(x, xp), 0, -1)
         return self.prior_variance - (explained**2).sum(1).T
 
-    def covariance(self, x: Any, xp: Any = np) -> Any:
-        return self.variance(x, xp)[..., None] * xp.eye(len(self.weights))
-
     def leave_one_out_pulls(self) -> np.ndarray:
         """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""
         return self.weights / np.linalg.norm(self.whitening, axis=1)
 
 
 def processes(emulator: xr.Dataset) -> Processes:
-    x = emulator.inputs.values
-    precision, amplitude, noise = emulator.lengthscale.values**-2, emulator.amplitude.values, emulator.noise.values
+    x, lengthscale, coordinates = emulator.inputs.values, emulator.lengthscale.values, None
+    if "derived_lengthscale" in emulator:
+        coordinates = Coordinates.around(x, emulator.prior.values)
+        x, lengthscale = coordinates.of(x), np.hstack([lengthscale, emulator.derived_lengthscale.values])
+    precision, amplitude, noise = lengthscale**-2, emulator.amplitude.values, emulator.noise.values
     weights, whitening = [], []
     for k, z in enumerate(emulator.targets.values):
         scaled = x * np.sqrt(precision[k])
@@ -56,7 +89,18 @@ def processes(emulator: xr.Dataset) -> Processes:
         whitening.append(inverse)
         weights.append(inverse.T @ (inverse @ z))
     offset = np.log(amplitude)[:, None] - precision @ x.T**2 / 2
-    return Processes(x, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
+    return Processes(coordinates, x, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
+
+
+def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:
+    """The components of several systems, which are emulated on the same points."""
+    parts = [processes(emulator) for emulator in emulators]
+    return Processes(*parts[0][:2], *map(np.concatenate, list(zip(*parts, strict=True))[2:]))
+
+
+def to_data(emulator: xr.Dataset) -> np.ndarray:
+    """[component, datum], from components of unit variance to the model space (Eq. 18)."""
+    return (emulator.spread * emulator.axes * emulator.scale).values
 
 
 def priors_of(emulator: xr.Dataset) -> Priors:
@@ -68,8 +112,8 @@ def emulate(emulator: xr.Dataset, points: np.ndarray) -> tuple[np.ndarray, np.nd
     gp, x = processes(emulator), to_unit_cube(points, priors_of(emulator))
     chunks = np.array_split(x, -(-len(x) // 100))
     mean, variance = (np.concatenate([moment(chunk) for chunk in chunks]) for moment in (gp.mean, gp.variance))
-    to_data = (emulator.spread * emulator.axes * emulator.scale).values
-    return emulator.centre.values + mean @ to_data, np.sqrt(variance @ to_data**2 + emulator.truncation.values**2)
+    matrix = to_data(emulator)
+    return emulator.centre.values + mean @ matrix, np.sqrt(variance @ matrix**2 + emulator.truncation.values**2)
 
 
 def predict(emulator: xr.Dataset, observables: xr.Dataset, points: np.ndarray) -> xr.Dataset:

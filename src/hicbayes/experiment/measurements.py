@@ -1,63 +1,158 @@
-"""The measurements of a system, in the model's centrality classes, and the cuts with which they were made."""
+"""The series of a system: their cuts and classes, what was measured in those, and what of it is fitted."""
 
 import functools
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from hicbayes.observables.catalogue import OBSERVABLES, Cut, Series
-from hicbayes.observables.classes import data_index
+from hicbayes.config import Campaign, suggestion
+from hicbayes.config.study import LARGEST_CENTRALITY, Data, SeriesRule
+from hicbayes.errors import HicbayesError
+from hicbayes.experiment.own import read_measurements
+from hicbayes.observables.catalogue import CLASSES, OBSERVABLES, Cut, Series, is_named
+from hicbayes.physics.systems import SYSTEMS
 from hicbayes.tables import DATA
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+BIN_COLUMNS = ["centrality_low", "centrality_high", "value", "stat_err", "sys_err"]
+DEFAULT = Campaign()
+
+
+class Measured(NamedTuple):
+    series: Series
+    values: np.ndarray  # [class, (value, statistical error, systematic error)], NaN where nothing was measured
+    fitted: np.ndarray  # [class]
+    remark: str  # on data that go unused
+
+
+def _by_series(table: pd.DataFrame) -> dict[Any, np.ndarray]:
+    bins = table[BIN_COLUMNS].fillna(0).to_numpy(float)
+    return {key: bins[rows] for key, rows in table.groupby(["system", "observable"]).indices.items()}
 
 
 @functools.cache
-def _table(name: str) -> pd.DataFrame:
-    return pd.read_csv(DATA / "experiment" / f"{name}.csv")
+def _built_in() -> tuple[dict[Any, Any], dict[Any, np.ndarray]]:
+    series, bins = (pd.read_csv(DATA / "experiment" / f"{name}.csv") for name in ("series", "measurements"))
+    return {(row.system, row.observable): row for row in series.fillna("").itertuples()}, _by_series(bins)
 
 
-def _rows(system: str) -> pd.DataFrame:
-    return _table("series").query("system == @system").set_index("observable").fillna({"fitted_classes": ""})
+@functools.cache
+def _own(files: tuple[Path, ...], systems: tuple[str, ...]) -> dict[Any, np.ndarray]:
+    found: dict[Any, np.ndarray] = {}
+    for path in files:
+        table = read_measurements(path)
+        names = table.system.str.lower().map({name.lower(): name for name in systems})
+        for row in table[names.isna()].itertuples():
+            raise HicbayesError(
+                f"{path}, line {row.line}: unknown system {row.system!r}{suggestion(row.system, systems)}"
+            )
+        for key, bins in _by_series(table.assign(system=names)).items():
+            if key in found:
+                raise HicbayesError(f"{path} holds {' '.join(key)}, as does an earlier one of data.files: keep one")
+            found[key] = bins
+    return found
 
 
-def series_of(system: str) -> list[Series]:
-    """Every observable, with this system's experimental cuts where it has been measured."""
-    rows, series = _rows(system), []
-    for name, observable in OBSERVABLES.items():
-        if name in rows.index:
-            row = rows.loc[name]
-            series.append(Series(name, Cut(*map(float, row[list(Cut._fields)])), float(row.cumulant_bin)))
-        else:
-            series.append(Series(name, observable.cut, 1.0))
+def rebin(bins: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Value, statistical and systematic error of one class. NaN unless the bins tile it and none is wider than it."""
+    lows, highs, value, statistical, systematic = bins.T
+    weight = (np.minimum(highs, high) - np.maximum(lows, low)).clip(0) / (high - low)
+    if abs(weight.sum() - 1) > 1e-5 or (highs - lows > (high - low) * (1 + 1e-9))[weight > 0].any():
+        return np.full(3, np.nan)
+    # Neighbouring bins share their systematic errors, which therefore do not shrink.
+    return np.array([weight @ value, np.linalg.norm(weight * statistical), weight @ systematic])
+
+
+def _in_classes(bins: np.ndarray, classes: Any) -> np.ndarray:
+    return np.array([rebin(bins, *edges) for edges in classes])
+
+
+def _classes_for(bins: np.ndarray) -> tuple[tuple[float, float], ...]:
+    """The usual classes if these bins fill whole ones, and otherwise the bins themselves."""
+    edges = bins[bins[:, 1] <= LARGEST_CENTRALITY, :2]
+    filled = np.diff(CLASSES)[np.isfinite(_in_classes(bins, CLASSES)[:, 0])]
+    return CLASSES if filled.sum() > np.diff(edges).sum() - 1e-9 else tuple(sorted(map(tuple, edges.tolist())))
+
+
+def _changed(series: Series, system: str, rules: tuple[SeriesRule, ...]) -> Series:
+    for rule in rules:
+        if system in (rule.systems or [system]) and is_named(series.observable, rule.observables or OBSERVABLES):
+            cut = series.cut._replace(**rule.model_dump(include=set(Cut._fields), exclude_none=True))
+            classes = tuple(itertools.pairwise(rule.classes)) if rule.classes else series.classes
+            series = Series(series.observable, cut, rule.cumulant_bin or series.cumulant_bin, classes)
+    if series.cut.pt_min >= series.cut.pt_max:
+        raise HicbayesError(
+            f"series: pt_min is not below pt_max = {series.cut.pt_max:g} for {system} {series.observable}"
+        )
     return series
 
 
-def rebin(bins: pd.DataFrame, low: float, high: float) -> np.ndarray:
-    """Value, statistical and systematic error of one class. NaN unless the bins tile it and none is wider than it."""
-    overlap = (np.minimum(bins.centrality_high, high) - np.maximum(bins.centrality_low, low)).clip(lower=0)
-    used = bins[overlap > 0]
-    if not np.isclose(overlap.sum(), high - low) or (used.centrality_high - used.centrality_low > high - low).any():
-        return np.full(3, np.nan)
-    weight = overlap[overlap > 0] / (high - low)
-    # Neighbouring bins share their systematic errors, which therefore do not shrink.
-    return np.array(
-        [weight @ used.value, np.linalg.norm(weight * used.stat_err.fillna(0)), weight @ used.sys_err.fillna(0)]
-    )
+def _published(row: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The values of a row of series.csv, and which classes lie within those that the paper fits."""
+    parts = np.array([_in_classes(_built_in()[1][row.system, name], classes) for name in row.series.split()])
+    value, statistical, systematic = row.scale * parts.T
+    values = np.column_stack([value.sum(axis=1), np.linalg.norm(statistical, axis=1), systematic.sum(axis=1)])
+    lows, highs = np.array([text.split("-") for text in row.fitted_classes.split()], float).reshape(-1, 2).T
+    within = [(np.minimum(highs, b) - np.maximum(lows, a)).clip(0).sum() > b - a - 1e-9 for a, b in classes]
+    return values, np.isfinite(values[:, 0]) & within
 
 
-def measurements(system: str) -> xr.Dataset:
+@functools.cache
+def _compared(system: str, name: str, rules: tuple[SeriesRule, ...], files: Any, systems: Any) -> Measured:
+    """As far as it does not depend on the choice of data to fit."""
+    row, own = _built_in()[0].get((system, name)), _own(files, systems).get((system, name))
+    original = Series(name, OBSERVABLES[name].cut, 1.0)
+    if row:
+        original = Series(name, Cut(float(row.pt_min), float(row.pt_max), float(row.eta_max)), float(row.cumulant_bin))
+    series = _changed(original if own is None else original._replace(classes=_classes_for(own)), system, rules)
+    values, fitted, remark = np.full((len(series.classes), 3), np.nan), np.zeros(len(series.classes), bool), ""
+    if own is not None:
+        values = _in_classes(own, series.classes)
+        fitted = np.isfinite(values[:, 0])
+        used = np.array(series.classes)[fitted]
+        unused = [
+            f"{low:g}-{high:g}%" for low, high in own[:, :2] if not ((used[:, 0] < high) & (used[:, 1] > low)).any()
+        ]
+        remark = f"your data at {', '.join(unused)} fill none of its classes" if unused else ""
+    elif row and series.quantities != original.quantities:
+        remark = "its cuts differ from the experiment's, so the built-in data are not used"
+    elif row:
+        values, fitted = _published(row, series.classes)
+        remark = "the built-in data fill none of its classes" if row.fitted_classes and not fitted.any() else ""
+    return Measured(series, values, fitted, remark and f"{system} {name}: {remark}")
+
+
+def _chosen(measured: Measured, system: str, data: Data) -> Measured:
+    name, (low, high), fitted = measured.series.observable, np.array(measured.series.classes).T, measured.fitted
+    if name in (data.observables or ()) and not fitted.any():  # asked for by name, though the paper does not fit it
+        fitted = np.isfinite(measured.values[:, 0])
+    wanted = is_named(name, data.observables or OBSERVABLES) and not is_named(name, data.leave_out)
+    inside = (low >= data.centrality[0]) & (high <= data.centrality[1])
+    return measured._replace(fitted=fitted & inside & (wanted and system not in data.leave_out))
+
+
+def measured_series(system: str, campaign: Campaign = DEFAULT) -> list[Measured]:
+    """Every observable, with the experiment's cuts unless the config changes them."""
+    sources = campaign.series, campaign.data.files, (*SYSTEMS, *campaign.collisions)
+    return [_chosen(_compared(system, name, *sources), system, campaign.data) for name in OBSERVABLES]
+
+
+def series_of(system: str, campaign: Campaign = DEFAULT) -> list[Series]:
+    return [measured.series for measured in measured_series(system, campaign)]
+
+
+def measurements(system: str, campaign: Campaign = DEFAULT) -> "xr.Dataset":
     """On the `datum` axis of `series_of(system)`, with NaN where nothing was measured."""
-    rows, table = _rows(system), _table("measurements").query("system == @system")
-    index = data_index(series_of(system))
-    value, error = np.full((2, index.sizes["datum"]), np.nan)
-    fitted = np.zeros(len(value), bool)
-    for i, (name, low, high) in enumerate(index.to_dataframe().itertuples(index=False)):
-        if name in rows.index:
-            row = rows.loc[name]
-            values, stat, sys = (
-                row.scale
-                * np.array([rebin(table[table.observable == part], low, high) for part in row.series.split()]).T
-            )
-            value[i], error[i] = values.sum(), np.hypot(np.linalg.norm(stat), sys.sum())
-            fitted[i] = f"{low:g}-{high:g}" in row.fitted_classes.split()
-    return index.assign(value=("datum", value), error=("datum", error), fitted=("datum", fitted))
+    from hicbayes.observables.classes import data_index  # xarray, which a dry run need not wait for
+
+    series, values, fitted, _ = zip(*measured_series(system, campaign), strict=True)
+    value, statistical, systematic = np.concatenate(values).T
+    columns = {"value": value, "error": np.hypot(statistical, systematic), "systematic": systematic}
+    return data_index(list(series)).assign(
+        {name: ("datum", column) for name, column in (columns | {"fitted": np.concatenate(fitted)}).items()}
+    )

@@ -1,61 +1,58 @@
 """Closure tests: the inference repeated on the model's own output, where the answer is known (Appendix B)."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
 
 from hicbayes.config import Posterior
-from hicbayes.design import Priors, prior_box, samples_of
-from hicbayes.inference.likelihood import Target, data_variance, joint_target, project
+from hicbayes.design import prior_box, samples_of
+from hicbayes.inference.analysis import Analysis
+from hicbayes.inference.likelihood import Emulated, Target
 from hicbayes.inference.posterior import Convergence, NotConverged, sample
-from hicbayes.observables.classes import is_logarithmic, to_model_space
+from hicbayes.observables.classes import to_model_space
 from hicbayes.physics.parameters import VARIABLES
 
 CALIBRATION_SIGMA_TH = 0.1
 # A rank needs fewer draws than a published interval: its error is then at most 0.05.
 _CHAINS, _ENOUGH = Posterior(chains=2, warmup=160, draws=250), Convergence(1.05, 100)
 
-
-class System(NamedTuple):
-    emulator: xr.Dataset
-    observables: xr.Dataset  # that trained it
-    data: xr.Dataset  # which lend their relative errors
-    truths: xr.Dataset  # the surrogate's observables at the true points, on other collisions
+type Truths = Mapping[str, xr.Dataset]  # each system's observables at the true points, on other collisions
 
 
-def pseudo_data(system: System, truth: int, sigma_th: float, rng: np.random.Generator) -> Target:
+def pseudo_data(analysis: Analysis, truths: Truths, number: int, sigma_th: float, rng: np.random.Generator) -> Target:
     """Errors follow from the true values, never from the noisy ones. Without a theory uncertainty there is no noise."""
-    emulator, observables, data, truths = system
-    value = truths.value.values[truth]
-    exact = data.assign(value=("datum", value), error=np.abs(data.error / data.value * value))
-    covariance = np.diag(data_variance(exact, sigma_th))
+    data, value = analysis.points, analysis.vector(lambda name, _: truths[name].value.values[number])
+    factor = np.abs(value / data.value.where(data.value != 0)).fillna(1)
+    exact = data.assign(value=value, error=factor * data.error, systematic=factor * data.systematic)
+    y, covariance = to_model_space(value, data.logarithmic.to_numpy()), analysis.assumed_covariance(exact, sigma_th)
     if sigma_th:
-        covariance += observables.covariance.drop_sel(source="sampling").values.sum(axis=0)
-    fitted, y = data.fitted.values, to_model_space(value, is_logarithmic(data))
-    target = project(emulator, fitted, y, covariance)
-    z = rng.multivariate_normal(target.z, target.covariance, method="cholesky") if sigma_th else target.z
+        covariance += analysis.matrix(
+            lambda _, one: one.observables.covariance.drop_sel(source="sampling").values.sum(0)
+        )
+        y = rng.multivariate_normal(y, covariance, method="cholesky")
     # The two finite sets of collisions already differ by their sampling errors.
-    sampling = sum(part.covariance.sel(source="sampling").values for part in (observables, truths))
-    return Target(z, project(emulator, fitted, y, covariance + sampling).covariance)
+    sampling = analysis.matrix(
+        lambda name, one: sum(part.covariance.sel(source="sampling").values for part in (one.observables, truths[name]))
+    )
+    return analysis.projected(y, covariance + sampling)
 
 
 def closure(
-    model: Any, systems: Sequence[System], truth: int, sigma_th: float, priors: Priors, seed: Sequence[int]
+    model: Emulated, analysis: Analysis, truths: Truths, number: int, sigma_th: float, seed: Sequence[int]
 ) -> xr.Dataset:
-    rng = np.random.default_rng(seed)
-    target = joint_target([pseudo_data(system, truth, sigma_th, rng) for system in systems])
+    target, priors = pseudo_data(analysis, truths, number, sigma_th, np.random.default_rng(seed)), analysis.priors
+    name, system = next(iter(analysis.fitted.items()))
     # Without a theory uncertainty the likelihood has narrow side modes, in which chains from the prior get stuck.
-    candidates = None if sigma_th else systems[0].emulator.inputs.values
+    candidates = None if sigma_th else system.emulator.inputs.values
     try:
         samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, candidates))
     except NotConverged:  # the page counts these, and the other tests still stand
         samples = np.full((1, len(VARIABLES)), np.nan)
     low, high = prior_box(priors)
     columns = {
-        "rank": np.heaviside(systems[0].truths.design.values[truth] - samples, 0.5).mean(axis=0),
+        "rank": np.heaviside(truths[name].design.values[number] - samples, 0.5).mean(axis=0),
         "width": np.ptp(np.quantile(samples, [0.05, 0.95], axis=0), axis=0) / np.where(high > low, high - low, np.nan),
     }
-    variables = {name: (("truth", "variable"), [values]) for name, values in columns.items()}
+    variables = {key: (("truth", "variable"), [values]) for key, values in columns.items()}
     return xr.Dataset(variables | {"sigma_th": ("truth", [sigma_th])}, {"variable": list(VARIABLES)})

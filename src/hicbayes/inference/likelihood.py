@@ -1,57 +1,43 @@
-"""Eqs. 23-25, in the space of the principal components."""
+"""Eqs. 23-24: a Gaussian likelihood, of which a model gives the mean and a part of the covariance."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
-import scipy.linalg
-import xarray as xr
 from jax.scipy.linalg import solve_triangular
 
-from hicbayes.emulator.prediction import Processes, processes
-from hicbayes.observables.classes import is_logarithmic, to_model_space
+from hicbayes.emulator.prediction import Processes
+from hicbayes.physics.parameters import VARIABLES
 
 
 class Target(NamedTuple):
-    """The data of all systems as components, and their covariance without the emulator's own variance."""
+    """The data in the space of the likelihood, and their covariance without the model's own."""
 
     z: Any
     covariance: Any
     theory: Any = None  # a further covariance, times the square of the last coordinate: a fitted theory uncertainty
 
 
-def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:
-    """The components of all systems, which are emulated on the same points."""
-    parts = [processes(emulator.isel(component=emulator.in_likelihood.values)) for emulator in emulators]
-    return Processes(parts[0].inputs, *(np.concatenate(column) for column in list(zip(*parts, strict=True))[1:]))
+class Emulated(NamedTuple):
+    """The emulators of all systems. A point x holds VARIABLES, and then the g_n of a nonflow term."""
 
+    processes: Processes
+    correlation: Any  # [component, component] of their errors
+    centre: Any  # [fitted point], in the model space
+    to_points: Any  # [component, fitted point]
+    nonflow: Any  # [n, fitted point]: what is added to v_n{2}^2 at the top of the prior of g_n
+    projection: Any  # [fitted point, k]
 
-def data_variance(data: xr.Dataset, sigma_th: float) -> np.ndarray:
-    """In the model space. Experimental and theory errors are independent from point to point."""
-    value = data.value.values
-    return (data.error.values**2 + (sigma_th * value) ** 2) / np.where(is_logarithmic(data), value, 1) ** 2
+    def mean(self, x: Any, xp: Any) -> Any:
+        physical, g = x[..., : len(VARIABLES)], x[..., len(VARIABLES) :][..., : len(self.nonflow)]
+        y = self.centre + self.processes.mean(physical, xp) @ self.to_points
+        if len(self.nonflow):
+            y += xp.log1p(g @ self.nonflow * xp.exp(-2 * y)) / 2
+        return y @ self.projection
 
-
-def project(emulator: xr.Dataset, fitted: np.ndarray, y: np.ndarray, covariance: np.ndarray) -> Target:
-    """Eq. 17, for values in the model space and their covariance."""
-    emulator = emulator.isel(component=emulator.in_likelihood.values, datum=fitted)
-    matrix = (emulator.axes / emulator.spread / emulator.scale).values
-    return Target(matrix @ (y[fitted] - emulator.centre.values), matrix @ covariance[np.ix_(fitted, fitted)] @ matrix.T)
-
-
-def system_target(emulator: xr.Dataset, observables: xr.Dataset, data: xr.Dataset, sigma_th: float) -> Target:
-    """With the model's numerical errors in full. To take their bias from the model is to add it to the data."""
-    y = to_model_space(data.value.values, is_logarithmic(data)) + observables.bias.values.sum(axis=0)
-    covariance = np.diag(data_variance(data, sigma_th)) + observables.covariance.values.sum(axis=0)
-    return project(emulator, data.fitted.values, y, covariance)
-
-
-def joint_target(parts: Sequence[Target]) -> Target:
-    """Eq. 25: the systems are independent."""
-    return Target(
-        np.concatenate([part.z for part in parts]), scipy.linalg.block_diag(*(part.covariance for part in parts))
-    )
+    def covariance(self, x: Any, xp: Any) -> Any:
+        error = xp.sqrt(self.processes.variance(x[:, : len(VARIABLES)], xp))
+        loadings = error[..., None] * (self.to_points @ self.projection)
+        return loadings.swapaxes(1, 2) @ (self.correlation @ loadings)
 
 
 def gaussian_terms(residual: Any, covariance: Any) -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
 """Every observable, and the single-event quantities from which it is made."""
 
 import math
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from hicbayes.physics.hadrons import KAON, PION, PROTON
@@ -38,6 +39,11 @@ class Observable(NamedTuple):
     species: int = CHARGED
     harmonics: tuple[int, ...] = ()
     cut: Cut = Cut()  # for a system in which it has not been measured
+    usual: tuple[float, float] = (0, 100)  # the centralities at which analyses fit it
+
+    @property
+    def family(self) -> str:
+        return {"yield": "yields", "mean_pt": "mean_pt", "symmetric_cumulant": "cumulants"}.get(self.kind, "flow")
 
     @property
     def positive(self) -> bool:
@@ -55,13 +61,23 @@ OBSERVABLES = {
         f"mean_pt_{name}": Observable("mean_pt", rf"\langle p_T \rangle({tex})", id_)
         for name, (id_, tex) in _IDENTIFIED.items()
     },
-    **{f"v{n}_2": Observable("two_particle", rf"v_{n}\{{2\}}", harmonics=(n,), cut=_FLOW_CUT) for n in (2, 3, 4, 5)},
-    "v2_4": Observable("four_particle", r"v_2\{4\}", harmonics=(2,), cut=_FLOW_CUT),
+    **{f"v{n}_2": Observable("two_particle", rf"v_{n}\{{2\}}", harmonics=(n,), cut=_FLOW_CUT) for n in (2, 3, 4)},
+    "v5_2": Observable("two_particle", r"v_5\{2\}", harmonics=(5,), cut=_FLOW_CUT, usual=(0, 0)),
+    "v2_4": Observable("four_particle", r"v_2\{4\}", harmonics=(2,), cut=_FLOW_CUT, usual=(0, 0)),
     **{
-        f"nsc_{m}_{n}": Observable("symmetric_cumulant", rf"\mathrm{{NSC}}({m},{n})", harmonics=(m, n), cut=_NSC_CUT)
-        for m, n in ((4, 2), (3, 2), (4, 3))
+        f"nsc_{m}_{n}": Observable("symmetric_cumulant", rf"\mathrm{{NSC}}({m},{n})", CHARGED, (m, n), _NSC_CUT, usual)
+        for m, n, usual in ((4, 2, (10, 50)), (3, 2, (0, 0)), (4, 3, (0, 0)))
     },
 }
+FAMILIES = {
+    family: [name for name, observable in OBSERVABLES.items() if observable.family == family]
+    for family in ("yields", "mean_pt", "flow", "cumulants")
+}
+
+
+def is_named(observable: str, names: Collection[str]) -> bool:
+    """By itself, or by its family."""
+    return observable in names or OBSERVABLES[observable].family in names
 
 
 class Series(NamedTuple):

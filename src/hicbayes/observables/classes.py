@@ -139,6 +139,12 @@ def is_logarithmic(index: xr.Dataset) -> np.ndarray:
     return np.array([OBSERVABLES[name].positive for name in index.observable.values])
 
 
+def is_usual(index: xr.Dataset) -> np.ndarray:
+    """Whether analyses usually fit each datum."""
+    low, high = np.array([OBSERVABLES[name].usual for name in index.observable.values]).T
+    return (index.centrality_low.values >= low) & (index.centrality_high.values <= high)
+
+
 def to_model_space(values: np.ndarray, logarithmic: np.ndarray) -> np.ndarray:
     """The space in which observables are emulated and compared: logarithms of those that are positive."""
     return np.where(logarithmic, np.log(np.where(logarithmic & (values > 0), values, np.nan)), values)

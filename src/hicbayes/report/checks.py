@@ -7,9 +7,9 @@ from scipy.stats import binom
 
 from hicbayes.emulator.prediction import predict
 from hicbayes.events import observables_of
+from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import OBSERVABLES
 from hicbayes.observables.classes import from_model_space, is_logarithmic
-from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.figures import FAMILIES
 from hicbayes.report.results import Results
 from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
@@ -76,12 +76,10 @@ def full_hydro(results: Results, events: dict[str, xr.Dataset]) -> Plot:
         errors = system.observables.drop_sel(source="resolution", errors="ignore")
         emulated, full = (
             predict(system.emulator, errors, results.median[None]).isel(point=0),
-            observables_of(events[name], name),
+            observables_of(events[name], series_of(name, results.campaign)),
         )
         table = full.to_dataframe().rename(columns={"value": "hydro", "error": "hydro_error"})
-        table = table.assign(system=name, emulator=emulated.value, emulator_error=emulated.error)[
-            system.data.fitted.values
-        ]
+        table = table.assign(system=name, emulator=emulated.value, emulator_error=emulated.error)[system.shown]
         table = table.assign(pull=(table.hydro - table.emulator) / np.hypot(table.hydro_error, table.emulator_error))
         groups = table.groupby("observable", sort=False).indices
         axes.axhspan(-1, 1, color=PRIOR_COLOUR, lw=0)
@@ -92,7 +90,7 @@ def full_hydro(results: Results, events: dict[str, xr.Dataset]) -> Plot:
         )
         limit = max(3, 1.1 * table.pull.abs().max())
         axes.set(ylabel="Pull", ylim=(-limit, limit))
-        axes.set_title(SYSTEMS[name].label, loc="left", fontsize=10)
+        axes.set_title(results.label(name), loc="left", fontsize=10)
         parts.append(table)
     caption = (
         "Full hydrodynamics minus the emulator, over the emulator's stated error and the sampling error of the events "

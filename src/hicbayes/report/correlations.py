@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 
 from hicbayes.observables.catalogue import OBSERVABLES
-from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.results import TEMPERATURES, VISCOSITIES, Results, viscosity_curves
 from hicbayes.report.style import Plot, canvas, label
 
@@ -50,7 +49,7 @@ def among_parameters(results: Results) -> Plot:
 
 
 def with_observables(results: Results, system: str) -> Plot:
-    samples, fitted = results.thinned(results.main), results.systems[system].data.fitted.values
+    samples, fitted = results.thinned(results.main), results.systems[system].shown
     model = results.predictive[system].isel(datum=fitted, point=slice(-1))
     figure, mev = canvas(11, 2 + 0.05 * fitted.sum()), 1000 * TEMPERATURES
     first, *others = figure.subplots(1, 3, sharey=True, width_ratios=(1.5, 1, 1))
@@ -74,10 +73,8 @@ def with_observables(results: Results, system: str) -> Plot:
         for rows in groups.values():
             axes.axhline(rows[0] - 0.5, color="black", lw=0.5)
     figure.colorbar(image, ax=others[-1], label="Pearson's $r$")
-    figure.suptitle(SYSTEMS[system].label)
-    caption = (
-        f"{SYSTEMS[system].label}: correlations of the fitted observables. In each block, central classes are on top."
-    )
+    figure.suptitle(results.label(system))
+    caption = f"{results.label(system)}: correlations of the observables. In each block, central classes are on top."
     return Plot(f"correlations_{system}", caption, figure, pd.concat(tables, axis=1))
 
 
@@ -100,13 +97,15 @@ def trade_offs(results: Results) -> Plot:
             title = f"${OBSERVABLES[name].symbol}$, {low}-{data.centrality_high.values[datum]:g}%:\nmodel/data - 1"
             panels.append((x, y, title, deviation, {"cmap": "coolwarm", "norm": CenteredNorm()}))
     figure, numbers = canvas(11, 3.4), samples.reset_index(drop=True)
-    for axes, (x, y, title, values, options) in zip(figure.subplots(1, len(panels)), panels, strict=True):
+    for axes, (x, y, title, values, options) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+    ):
         figure.colorbar(axes.scatter(samples[x], samples[y], 7, values, **options), location="top", label=title)
         axes.set(xlabel=label(x), ylabel=label(y))
         numbers[f"colour_{x}_{y}"] = values
     return Plot(
         "trade_offs",
-        f"Draws of the posterior, coloured by what they imply for {SYSTEMS[system].label}.",
+        f"Draws of the posterior, coloured by what they imply for {results.label(system)}.",
         figure,
         numbers,
     )

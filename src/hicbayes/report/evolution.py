@@ -7,7 +7,6 @@ from hicbayes.kernels.device import CPU
 from hicbayes.physics.collision import Event, Matter, ekrt_event, run_batch
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
-from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.results import Results
 from hicbayes.report.style import Plot, canvas
 from hicbayes.tables import load_hadrons
@@ -17,7 +16,7 @@ _TIMES_AFTER_START = np.array([0.3, 1.8, 3.8, 6.8, 10.8])  # fm
 
 
 def one_event(results: Results) -> Plot:
-    campaign, system = results.campaign, SYSTEMS[results.campaign.systems[-1]]
+    campaign, system = results.campaign, results.campaign.system(results.campaign.systems[-1])
     model = campaign.model.model_copy(update={"dx": 0.2})
     matter = Matter(Parameters.from_vector(results.median), model, load_hadrons(model.hadrons), CPU)
     collision = stratified_collisions(system, 10, [campaign.seed]).take(slice(1, 2))

@@ -7,7 +7,6 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from hicbayes.observables.catalogue import OBSERVABLES
-from hicbayes.physics.systems import SYSTEMS
 from hicbayes.report.results import Results
 from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
 
@@ -90,16 +89,23 @@ def model_and_data(results: Results, system: str) -> Plot:
         low, high = axes.get_ylim()
         axes.set_ylim(low, high * 6 if title == "Yield" else high + 0.25 * (high - low))
         axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)
+        if not table.fitted.any():
+            ratio.remove()
+            axes.set(xlabel="Centrality [%]", xlim=(0, 80))
+            axes.tick_params(labelbottom=True)
+            continue
         ratio.axhspan(1 - results.main, 1 + results.main, color=PRIOR_COLOUR, lw=0)
         ratio.axhline(1, color="black", lw=0.5)
         ratio.set(xlabel="Centrality [%]", xlim=(0, 80))
     grid[1, 0].set_ylabel("Model/data")
-    figure.suptitle(SYSTEMS[system].label)
+    figure.suptitle(results.label(system))
     caption = (
-        f"{SYSTEMS[system].label}. Bands are 90% intervals of the posterior, with the numerical errors but without the "
+        f"{results.label(system)}. Bands are 90% intervals of the posterior, with the numerical errors but without the "
         "theory uncertainty. Filled points are fitted, and open points are not. Below, the model at the posterior "
         "median over the fitted data, on the band of the theory uncertainty."
     )
+    if not table.fitted.any():
+        caption = caption.partition(" Filled")[0] + " This system is predicted, and not fitted."
     return Plot(f"data_{system}", caption, figure, table)
 
 

@@ -3,16 +3,18 @@
 import functools
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import chdtrc
 
 from hicbayes.config import Campaign
+from hicbayes.config.campaign import BASELINE
 from hicbayes.design import prior_box
 from hicbayes.emulator.prediction import emulate, predict
-from hicbayes.observables.classes import from_model_space, is_logarithmic, to_model_space
+from hicbayes.observables.classes import from_model_space, is_logarithmic, is_usual, to_model_space
 from hicbayes.physics.parameters import VARIABLES
 from hicbayes.physics.transport import eta_over_s, zeta_over_s
 
@@ -26,6 +28,11 @@ class SystemResults(NamedTuple):
     emulator: xr.Dataset
     observables: xr.Dataset
     data: xr.Dataset
+
+    @property
+    def shown(self) -> np.ndarray:
+        """The fitted data. For a system that is only predicted, those that are usually fitted."""
+        return self.data.fitted.values if self.data.fitted.any() else is_usual(self.data)
 
 
 def quantiles(samples: np.ndarray) -> dict[str, np.ndarray]:
@@ -52,14 +59,61 @@ def accuracy(index: xr.Dataset, prediction: np.ndarray, truth: np.ndarray, error
 
 
 @dataclass(frozen=True, eq=False)
+class Fit:
+    """One posterior."""
+
+    scenario: str
+    campaign: Campaign
+    sigma_th: float
+    tree: xr.DataTree
+    evidence: xr.Dataset | None
+
+    @functools.cached_property
+    def samples(self) -> pd.DataFrame:
+        return self.tree["posterior"].to_dataset().to_dataframe()[self.tree.parameter.values]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        sigma_th = np.nan if "sigma_th" in self.samples else self.sigma_th
+        labels = {"scenario": self.scenario, "sigma_th": sigma_th, "parameter": self.samples.columns}
+        diagnostics = {"ess": self.tree.ess.values.round(), "r_hat": self.tree.r_hat.values}
+        return pd.DataFrame(labels | quantiles(self.samples.to_numpy()) | diagnostics)
+
+    @functools.cached_property
+    def diagnostics(self) -> dict[str, Any]:
+        statistics, dimensions = self.tree["sample_stats"], int(self.tree.components)
+        return {
+            "sigma_th": self.sigma_th,
+            "r_hat": float(self.tree.r_hat.max()),
+            "ess": float(self.tree.ess.min()),
+            "draws": statistics.lp.size,
+            "divergences": int(statistics.diverging.sum()),
+            "distance": float(statistics.distance.mean()),
+            "components": dimensions,
+            "p_value": chdtrc(dimensions, statistics.distance.values).mean(),  # of the posterior predictive test
+        }
+
+
+@dataclass(frozen=True, eq=False)
 class Results:
     campaign: Campaign
     systems: dict[str, SystemResults]
-    posteriors: dict[float, xr.DataTree]
+    fits: list[Fit]  # the main one first
+
+    @property
+    def baselines(self) -> list[Fit]:
+        return [fit for fit in self.fits if fit.scenario == BASELINE]
+
+    @property
+    def scenarios(self) -> list[Fit]:
+        return [fit for fit in self.fits if fit.scenario != BASELINE]
+
+    def label(self, system: str) -> str:
+        return self.campaign.system(system).label
 
     @property
     def main(self) -> float:
-        return next(iter(self.posteriors))
+        return self.fits[0].sigma_th
 
     @property
     def free(self) -> list[str]:
@@ -67,10 +121,8 @@ class Results:
 
     @functools.cached_property
     def samples(self) -> dict[float, pd.DataFrame]:
-        return {
-            key: tree["posterior"].to_dataset().to_dataframe()[tree.parameter.values]
-            for key, tree in self.posteriors.items()
-        }
+        """Of the baseline, by theory uncertainty."""
+        return {fit.sigma_th: fit.samples for fit in self.baselines}
 
     @property
     def median(self) -> np.ndarray:
@@ -83,12 +135,8 @@ class Results:
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
-        parts = []
-        for sigma_th, tree in sorted(self.posteriors.items()):
-            labels = {"scenario": "baseline", "sigma_th": sigma_th, "parameter": tree.parameter.values}
-            diagnostics = {"ess": tree.ess.values.round(), "r_hat": tree.r_hat.values}
-            parts.append(pd.DataFrame(labels | quantiles(self.samples[sigma_th].to_numpy()) | diagnostics))
-        return pd.concat(parts, ignore_index=True)
+        fits = sorted(self.baselines, key=lambda fit: fit.sigma_th) + self.scenarios
+        return pd.concat([fit.summary for fit in fits], ignore_index=True)
 
     @functools.cached_property
     def bands(self) -> pd.DataFrame:
@@ -154,21 +202,3 @@ class Results:
                 accuracy(data, *arrays)[shown].assign(stage=stage, system=name) for stage, arrays in stages.items()
             ]
         return pd.concat(parts).groupby(["stage", "system", "observable"], sort=False).mean().reset_index()
-
-    @functools.cached_property
-    def convergence(self) -> pd.DataFrame:
-        rows = []
-        for sigma_th, tree in self.posteriors.items():
-            statistics = tree["sample_stats"]
-            rows.append(
-                {
-                    "sigma_th": sigma_th,
-                    "r_hat": float(tree.r_hat.max()),
-                    "ess": float(tree.ess.min()),
-                    "draws": statistics.lp.size,
-                    "divergences": int(statistics.diverging.sum()),
-                    "distance": float(statistics.distance.mean()),
-                    "components": int(tree.components),
-                }
-            )
-        return pd.DataFrame(rows)

@@ -6,7 +6,7 @@ import xarray as xr
 
 from hicbayes.observables.catalogue import CLASSES, MULTIPLICITY, OBSERVABLES
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.report.results import Results
 from hicbayes.report.style import Plot, canvas, colour
 
 CLASS = (20, 30)  # percent
@@ -28,7 +28,7 @@ def in_class(events: xr.Dataset, low: float, high: float) -> pd.DataFrame:
     return table.sel(pt=slice(LARGEST_PT)).to_dataframe().reset_index().assign(centrality_low=low, centrality_high=high)
 
 
-def differential(events: dict[str, xr.Dataset]) -> Plot:
+def differential(results: Results, events: dict[str, xr.Dataset]) -> Plot:
     table = pd.concat(in_class(own, *edges).assign(system=name) for name, own in events.items() for edges in CLASSES)
     figure = canvas(11, 2.3 * len(events) + 0.4)
     for row, name in zip(figure.subplots(len(events), 4, sharex=True, squeeze=False), events, strict=True):
@@ -37,7 +37,7 @@ def differential(events: dict[str, xr.Dataset]) -> Plot:
             rows = table[(table.system == name) & (table.species == species) & (table.centrality_low == CLASS[0])]
             for axes, column in zip(row, ["dN_dy_dpt", *(f"v{n}" for n in _HARMONICS)], strict=True):
                 axes.plot(rows.pt, rows[column], color=colour(index), label=symbol)
-        row[0].set(yscale="log", ylabel="$dN/(dy\\,dp_T)$ [1/GeV]", title=SYSTEMS[name].label)
+        row[0].set(yscale="log", ylabel="$dN/(dy\\,dp_T)$ [1/GeV]", title=results.label(name))
         row[0].legend(frameon=False, fontsize=8)
         for axes, n in zip(row[1:], _HARMONICS, strict=True):
             axes.set_ylabel(f"$v_{n}(p_T)$")

@@ -115,11 +115,12 @@ EMULATOR = Schema(
         "inputs": Array("point variable", "1", "training points on the unit cube"),
         "targets": Array("component point", "1", "principal components, of unit variance"),
         "lengthscale": Array("component variable", "1", "l_k of Eq. 21"),
+        "derived_lengthscale": Array("component derived", "1", "l_k along ln K_sat and the viscosities", optional=True),
         "amplitude": Array("component", "1", "A of Eq. 21"),
         "noise": Array("component", "1", "delta_noise of Eq. 21"),
         "axes": Array("component datum", "1", "V_k of Eq. 17, transposed"),
         "spread": Array("component", "1", "standard deviation of the component"),
-        "in_likelihood": Array("component", "", "whether it describes fitted data", "b"),
+        "in_likelihood": Array("component", "", "whether it describes data that are usually fitted", "b"),
         "centre": Array("datum", _MODEL_SPACE, "mean over the training points"),
         "scale": Array("datum", _MODEL_SPACE, "standard deviation over the training points"),
         "truncation": Array("datum", _MODEL_SPACE, "root mean square of the dropped components"),
@@ -139,6 +140,8 @@ POSTERIOR = Schema(
             for name, variable in VARIABLES.items()
         },
         **{f"posterior/{name}": Array("chain draw", "1", "samples") for name in RATIOS},
+        "posterior/sigma_th": Array("chain draw", "1", "samples of a fitted theory uncertainty", optional=True),
+        **{f"posterior/nonflow_{n}": Array("chain draw", "1", f"samples of g_{n}", optional=True) for n in range(2, 6)},
         "sample_stats/distance": Array("chain draw", "1", "squared Mahalanobis distance, Eq. 24"),
         "sample_stats/lp": Array("chain draw", "1", "log likelihood, Eq. 23"),
         "sample_stats/diverging": Array("chain draw", "", "whether the trajectory diverged", "b"),
@@ -160,4 +163,12 @@ CLOSURE = Schema(
     },
 )
 
-SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR, CLOSURE)
+EVIDENCE = Schema(
+    "evidence",
+    {
+        "log_evidence": Array("", "1", "ln of the likelihood's mean over the prior"),
+        "error": Array("", "1", "its standard error"),
+    },
+)
+
+SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR, EVIDENCE, CLOSURE)

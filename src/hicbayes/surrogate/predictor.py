@@ -15,32 +15,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from hicbayes.config import Surrogate
+from hicbayes.features import transport_features
 from hicbayes.observables.catalogue import Quantity
 from hicbayes.physics.parameters import INITIAL_STATE_VARIABLES, Parameters
-from hicbayes.physics.transport import eta_over_s, zeta_over_s
 from hicbayes.surrogate.geometry import HARMONICS
 from hicbayes.surrogate.network import Heads, Trunk
 
 _LEADING_MODES = (0, 4)  # the two whose products carry the non-linear response
-_SHEAR_TEMPERATURES = np.array([0.05, 0.08, 0.11, 0.14, 0.17, 0.22, 0.3, 0.45])  # GeV
-_BULK_TEMPERATURES = np.array([0.1, 0.13, 0.15, 0.17, 0.19, 0.22, 0.25, 0.29, 0.34, 0.42])
 
 
 def matter_features(points: np.ndarray) -> np.ndarray:
     """For [point, parameter]: the viscosities themselves, and the other parameters that the image does not hold."""
     columns = dict(zip(Parameters.model_fields, points.T[..., None], strict=True))
-    p = SimpleNamespace(**columns)
-    eta = eta_over_s(_SHEAR_TEMPERATURES, p) + 0.01
-    # For each freeze-out condition, about the temperature at which eta/s has risen to meet it.
-    grid = np.linspace(0.04, 0.15, 45)
-    rise = eta_over_s(grid, p) + 1e-3
-    decoupling = [
-        (1 / (1 + (scale * rise / c) ** 4)).mean(-1, keepdims=True) for c in (p.c_kn, p.c_r) for scale in (1, 3)
-    ]
     others = [column for name, column in columns.items() if name not in INITIAL_STATE_VARIABLES]
-    return np.hstack(
-        [np.log(eta), zeta_over_s(_BULK_TEMPERATURES, p), *decoupling, np.log(p.c_kn), np.log(p.c_r), *others]
-    )
+    return np.hstack([transport_features(SimpleNamespace(**columns)), *others])
 
 
 def known_features(scales: jax.Array, modes: jax.Array) -> jax.Array:

@@ -9,14 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import xarray as xr
-from flax import traverse_util
+from flax import serialization, traverse_util
 from jax.scipy.ndimage import map_coordinates
 
 from hicbayes.config import Surrogate
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.physics.systems import System
-from hicbayes.progress import progress
+from hicbayes.progress import log, progress
+from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.examples import Examples, examples_of, scaling_of
 from hicbayes.surrogate.geometry import HARMONICS, WINDOW
 from hicbayes.surrogate.network import FROM_TRUNK, TRUNK_FEATURES
@@ -69,9 +70,17 @@ def _surprise(predictor: Predictor, state: State, features: jax.Array, batch: Ex
 
 
 def _phase(
-    predictor: Predictor, state: State, fitted: Examples, held_out: Examples, epochs: int, whole: bool, key: jax.Array
+    predictor: Predictor,
+    state: State,
+    fitted: Examples,
+    held_out: Examples,
+    epochs: int,
+    whole: bool,
+    key: jax.Array,
+    earlier_losses: list[float],
+    checkpoint: Checkpoint | None,
 ) -> tuple[State, list[float]]:
-    """Train the heads, or the whole network. Returns the best state, and the held-out loss after each epoch."""
+    """Train the heads, or the whole network. Returns the best state, and the held-out loss after each epoch so far."""
     settings, harmonics = predictor.settings, [quantity.harmonic for quantity in predictor.flows]
     size = min(settings.batch, len(fitted.scales))
     steps = len(fitted.scales) // size
@@ -107,12 +116,12 @@ def _phase(
         return _surprise(predictor, current, features, batch).mean(), statistics
 
     @jax.jit
-    def step(carry: Any, batch: Examples) -> Any:
-        weights, statistics, moments, key = carry
-        key, own = jax.random.split(key)
+    def step(carry: Any, batch: Examples, number: int) -> Any:
+        weights, statistics, moments = carry
+        own = jax.random.fold_in(key, number)
         gradient, statistics = jax.grad(loss, has_aux=True)(weights, statistics, augment(batch, harmonics, own, whole))
         updates, moments = optimiser.update(gradient, moments, weights)
-        return optax.apply_updates(weights, updates), statistics, moments, key
+        return optax.apply_updates(weights, updates), statistics, moments
 
     surprise = jax.jit(functools.partial(_surprise, predictor))
 
@@ -121,24 +130,35 @@ def _phase(
         return float(surprise(current, features, held_out._replace(image=None)).mean())
 
     weights = {"heads": state["heads"]} | ({"trunk": state["trunk"]["params"]} if whole else {})
-    carry = weights, state["trunk"]["batch_stats"] if whole else {}, optimiser.init(weights), key
-    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    carry = weights, state["trunk"]["batch_stats"] if whole else {}, optimiser.init(weights)
     if not whole:  # the trunk stands still, so its features take the place of the images
         fitted, held_out = (part._replace(image=predictor.features(state, part.image)) for part in (fitted, held_out))
     best, losses = state, [held_out_loss(state)]
-    with progress("training the network" if whole else "training the heads", epochs, "epoch") as bar:
-        for _ in range(epochs):
-            for rows in rng.permutation(len(fitted.scales))[: steps * size].reshape(steps, size):
-                carry = step(carry, fitted.take(rows))
+    if checkpoint and (saved := checkpoint.load()) and saved["whole"] == whole:
+        carry, best = (
+            serialization.from_state_dict(*pair) for pair in ((carry, saved["carry"]), (best, saved["best"]))
+        )
+        losses = saved["losses"].tolist()
+        log.info(f"resuming after epoch {len(losses) - 1}")
+    with progress("training the network" if whole else "training the heads", epochs + 1 - len(losses), "epoch") as bar:
+        for epoch in range(len(losses) - 1, epochs):
+            order = np.random.default_rng([*np.asarray(jax.random.key_data(key)), epoch]).permutation(
+                len(fitted.scales)
+            )
+            for number, rows in enumerate(order[: steps * size].reshape(steps, size), epoch * steps):
+                carry = step(carry, fitted.take(rows), number)
             current = assemble(*carry[:2])
             losses.append(held_out_loss(current))
             if losses[-1] <= np.nanmin(losses):
                 best = current
+            if checkpoint:
+                reached = {"whole": whole, "carry": carry, "best": best, "losses": np.array(losses)}
+                checkpoint.save_if_due(reached | {"start": state, "earlier_losses": np.array(earlier_losses)})
             bar.set_postfix(loss=f"{losses[-1]:.3f}", refresh=False)
             bar.update()
     if not np.isfinite(losses[-1]):
         raise HicbayesError("training diverged: lower surrogate.learning_rate")
-    return best, losses
+    return best, earlier_losses[:-1] + losses
 
 
 def _initial_state(predictor: Predictor, examples: Examples, key: jax.Array) -> State:
@@ -163,6 +183,7 @@ def train(
     tau_0: float,
     seed: Sequence[int],
     earlier: xr.Dataset | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> xr.Dataset:
     """From pairs of a system and its full events. An `earlier` surrogate is fine-tuned, for half as many epochs."""
     predictor = Predictor(settings, tuple(quantities))
@@ -178,14 +199,17 @@ def train(
     head_epochs, epochs = (
         -(-count // (1 if earlier is None else 2)) for count in (settings.head_epochs, settings.epochs)
     )
-    state, early = _phase(predictor, state, fitted, held_out, head_epochs, False, second)
-    state, late = _phase(predictor, state, fitted, held_out, epochs, True, third)
+    if checkpoint and (saved := checkpoint.load()) and saved["whole"]:
+        state, losses = serialization.from_state_dict(state, saved["start"]), saved["earlier_losses"].tolist()
+    else:
+        state, losses = _phase(predictor, state, fitted, held_out, head_epochs, False, second, [], checkpoint)
+    state, losses = _phase(predictor, state, fitted, held_out, epochs, True, third, losses, checkpoint)
     # The network misses unseen events by a little more than those it has learnt from.
     guess = predictor.evaluate(state, predictor.features(state, held_out.image), *held_out[1:4])
     state["scaling"]["scatter"] *= np.sqrt(
         (np.abs((held_out.flows - guess.flows) / guess.flow_spread) ** 2).mean(axis=0)
     )
-    return as_dataset(predictor, state).assign(held_out_loss=("epoch", early + late[1:]))
+    return as_dataset(predictor, state).assign(held_out_loss=("epoch", losses))
 
 
 def as_dataset(predictor: Predictor, state: State) -> xr.Dataset:

@@ -1,15 +1,14 @@
 """The jobs of the target `validate`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from hicbayes.campaign.jobs import emulated_systems, main_samples, surrogate_averages
-from hicbayes.campaign.plan import LAST, Plan
+from hicbayes.campaign.jobs.hydro import main_samples
+from hicbayes.campaign.plan import Plan
 from hicbayes.design import as_design, posterior_draws, prior_box
-from hicbayes.experiment.measurements import measurements
-from hicbayes.observables.errors import errors_dataset
 from hicbayes.physics.parameters import VARIABLES
 from hicbayes.progress import progress
 from hicbayes.seeds import stream
@@ -31,34 +30,19 @@ def truths(plan: Plan) -> None:
     write(as_design(np.vstack(points)), schemas.DESIGN, plan.truths, campaign)
 
 
-def truth_observables(plan: Plan, system: str) -> None:
-    points = read(schemas.DESIGN, plan.truths)
-    points = points.assign(held_out=("point", np.ones(points.sizes["point"], bool)))
-    result, sampling = surrogate_averages(plan, system, LAST, points, "truths")
-    write(
-        result.merge(errors_dataset({"sampling": sampling}, [])),
-        schemas.OBSERVABLES,
-        plan.truth_observables(system),
-        plan.campaign,
-    )
-
-
 def closures(plan: Plan, numbers: range, output: Path) -> None:
-    from hicbayes.inference.closure import CALIBRATION_SIGMA_TH, System, closure
-    from hicbayes.inference.likelihood import joint_processes
+    from hicbayes.campaign.jobs.posterior import analysis_of
+    from hicbayes.inference.closure import CALIBRATION_SIGMA_TH, closure
     from hicbayes.inference.posterior import on_device
 
-    campaign = plan.campaign
-    systems = [
-        System(*stores, measurements(name), read(schemas.OBSERVABLES, plan.truth_observables(name)))
-        for name, stores in emulated_systems(plan).items()
-    ]
-    model, results = on_device(joint_processes([system.emulator for system in systems])), []
+    campaign, analysis = plan.campaign, analysis_of(plan)
+    # The truths have no nonflow, and their theory uncertainty is known.
+    analysis = replace(analysis, settings=analysis.settings.model_copy(update={"theory_fitted": 0, "nonflow": 0}))
+    known = {name: read(schemas.OBSERVABLES, plan.truth_observables(name)) for name in campaign.systems}
+    model, results = on_device(analysis.model()), []
     with progress("closure", len(numbers), "test") as bar:
         for number in numbers:
             sigma_th = 0.0 if number < campaign.validation.posterior_truths else CALIBRATION_SIGMA_TH
-            results.append(
-                closure(model, systems, number, sigma_th, campaign.priors, stream(campaign.seed, "closure", number))
-            )
+            results.append(closure(model, analysis, known, number, sigma_th, stream(campaign.seed, "closure", number)))
             bar.update()
     write(xr.concat(results, "truth"), schemas.CLOSURE, output, campaign)

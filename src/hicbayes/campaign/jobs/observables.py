@@ -1,0 +1,99 @@
+"""The jobs that average surrogate events, and measure the numerical errors of those averages."""
+
+import numpy as np
+import xarray as xr
+
+from hicbayes.campaign.jobs.hydro import full_events, pool
+from hicbayes.campaign.plan import FIRST, Plan
+from hicbayes.config import MOST_CHECK_POINTS
+from hicbayes.design import as_design, latin_hypercube, prior_box
+from hicbayes.errors import HicbayesError
+from hicbayes.observables.classes import Sample
+from hicbayes.observables.cuts import sample_of
+from hicbayes.observables.errors import (
+    Error,
+    compare,
+    errors_dataset,
+    resolution_error,
+    sampling_error,
+    surrogate_error,
+)
+from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.systems import System
+from hicbayes.progress import log
+from hicbayes.seeds import blocks, stream
+from hicbayes.store import schemas
+from hicbayes.store.files import read, write
+from hicbayes.surrogate.averages import Ensemble, averages, predict_events
+from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
+from hicbayes.surrogate.predictor import Predictor
+from hicbayes.surrogate.training import State, from_dataset
+
+type Network = tuple[Predictor, State]
+
+
+def _emulator_points(plan: Plan) -> xr.Dataset:
+    campaign, sizes = plan.campaign, plan.campaign.observables
+    training = latin_hypercube(campaign.priors, sizes.points, stream(campaign.seed, "emulator")).design.values
+    if plan.two_rounds and plan.branch != FIRST:
+        held_out, drawn, _ = np.split(pool(plan)[::-1][MOST_CHECK_POINTS:], np.cumsum([sizes.held_out, sizes.points]))
+        training = np.concatenate([training, drawn])
+    else:
+        held_out = latin_hypercube(campaign.priors, sizes.held_out, stream(campaign.seed, "held out")).design.values
+    points = np.concatenate([training, held_out])
+    return as_design(points).assign(held_out=("point", np.arange(len(points)) >= len(training)))
+
+
+def _averages(plan: Plan, network: Network, system: str, points: xr.Dataset, label: str) -> tuple[xr.Dataset, Error]:
+    """Class averages at these points, on the collisions that `label` names, and their sampling error."""
+    campaign, series = plan.campaign, plan.series(system)
+    collisions = blocks(campaign.system(system), campaign.observables.events, campaign.seed, label)
+    ensemble = Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0)
+    reference = Parameters.from_vector(np.clip(campaign.parameters.vector(), *prior_box(campaign.priors)))
+    return averages(ensemble, points, series), sampling_error(ensemble.sample(reference), ensemble.block, series)
+
+
+def observables(plan: Plan, system: str) -> None:
+    campaign, series = plan.campaign, plan.series(system)
+    network = from_dataset(read(schemas.SURROGATE, plan.surrogate()))
+    errors, checks = {}, []
+
+    def both_ways(events: xr.Dataset, collision: System) -> tuple[Sample, Sample]:
+        return predict_events(*network, events, collision, campaign.model.tau_0), sample_of(events, series)
+
+    if campaign.events.paired:
+        coarse, fine = (full_events(plan, system, purpose) for purpose in ("coarse", "fine"))
+        pair = compare(sample_of(coarse, series), sample_of(fine, series), coarse.block.values, series)
+        errors["resolution"] = resolution_error(pair)
+    if plan.branch != FIRST:
+        unseen, count = full_events(plan, system, "check"), campaign.events.check
+        parts = [unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)]
+        pairs = [both_ways(part, plan.learnt(system)) for part in parts]
+        checks = [compare(*pair, part.block.values, series) for pair, part in zip(pairs, parts, strict=True)]
+        errors["surrogate"] = surrogate_error(checks)
+        if campaign.system(system) != plan.learnt(system):
+            _refuse_if_lost(both_ways(full_events(plan, system, "depth"), campaign.system(system)), pairs[0], system)
+    result, sampling = _averages(plan, network, system, _emulator_points(plan), "averages")
+    result = result.merge(errors_dataset({"sampling": sampling} | errors, checks))
+    write(result, schemas.OBSERVABLES, plan.observables(system), campaign)
+
+
+def _refuse_if_lost(new: tuple[Sample, Sample], familiar: tuple[Sample, Sample], system: str) -> None:
+    quantity, ratio, least = worst_excess(new, familiar)
+    finding = f"on the changed {system}, the surrogate misses `{quantity.name}` by {ratio:.2f} times its usual error"
+    if least > LARGEST_EXCESS:
+        raise HicbayesError(
+            f"this scenario is refused: {finding}. Remove it, or put the nucleus under `collisions` in a campaign of "
+            "its own, which trains the network on it"
+        )
+    log.info(f"at worst, {finding}")
+
+
+def truth_observables(plan: Plan, system: str) -> None:
+    points = read(schemas.DESIGN, plan.truths)
+    points = points.assign(held_out=("point", np.ones(points.sizes["point"], bool)))
+    result, sampling = _averages(
+        plan, from_dataset(read(schemas.SURROGATE, plan.surrogate())), system, points, "truths"
+    )
+    result = result.merge(errors_dataset({"sampling": sampling}, []))
+    write(result, schemas.OBSERVABLES, plan.truth_observables(system), plan.campaign)
