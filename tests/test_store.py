@@ -1,4 +1,8 @@
 import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +12,8 @@ from hicbayes.config import Campaign
 from hicbayes.design import as_design
 from hicbayes.errors import HicbayesError
 from hicbayes.store import schemas
-from hicbayes.store.files import read, replacing, write
+from hicbayes.store.atomic import remove_leftovers, replacing
+from hicbayes.store.files import read, write
 
 DESIGN = as_design(np.arange(45.0).reshape(3, 15))
 
@@ -60,9 +65,50 @@ def test_data_outside_the_schema_leave_the_old_store_alone(store, wrong):
     xr.testing.assert_equal(read(schemas.DESIGN, store), DESIGN)
 
 
-def test_a_write_that_fails_leaves_the_old_store_and_nothing_else(store):
-    with pytest.raises(OSError, match="full"), replacing(store) as temporary:
-        temporary.mkdir()
-        raise OSError("the disk is full")
+@pytest.mark.parametrize("part", ["design", "zarr.json", "."])
+def test_a_lost_array_index_or_store_is_refused(store, part):
+    (shutil.rmtree if (store / part).is_dir() else Path.unlink)(store / part)
+    with pytest.raises(HicbayesError, match=r"design\.zarr is missing or damaged"):
+        read(schemas.DESIGN, store)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore::zarr.errors.UnstableSpecificationWarning")
+def test_another_programs_store_is_refused(tmp_path):
+    DESIGN.to_zarr(tmp_path / "foreign.zarr")
+    with pytest.raises(HicbayesError, match=r"foreign\.zarr has the schema None"):
+        read(schemas.DESIGN, tmp_path / "foreign.zarr")
+
+
+def test_a_full_disk_leaves_the_old_store_and_nothing_else(store):
+    with pytest.raises(HicbayesError, match=r"design\.zarr: the disk or your quota is full"), replacing(store) as new:
+        new.mkdir()
+        Path("/dev/full").write_text("a chunk")
     assert list(store.parent.iterdir()) == [store]
     xr.testing.assert_equal(read(schemas.DESIGN, store), DESIGN)
+
+
+def kill_a_write(path):
+    program = (
+        "import os, pathlib, sys; from hicbayes.store.atomic import replacing\n"
+        "with replacing(pathlib.Path(sys.argv[1])) as new: new.mkdir(); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, path]).returncode == -9
+
+
+def test_leftovers_of_killed_writes_do_not_pile_up(store):
+    for _ in range(3):
+        kill_a_write(store)
+    assert len(list(store.parent.iterdir())) == 2
+    xr.testing.assert_equal(read(schemas.DESIGN, store), DESIGN)
+    write(DESIGN, schemas.DESIGN, store, Campaign())
+    assert list(store.parent.iterdir()) == [store]
+
+
+def test_a_sweep_spares_a_write_in_progress_and_the_users_files(tmp_path):
+    folder = tmp_path / "events"
+    kill_a_write(folder / "0-5.zarr")
+    (folder / ".notes").mkdir()
+    with replacing(folder / "5-9.zarr") as new:
+        new.mkdir()
+        remove_leftovers(tmp_path)
+    assert sorted(path.name for path in folder.iterdir()) == [".notes", "5-9.zarr"]

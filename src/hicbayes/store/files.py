@@ -1,10 +1,7 @@
 """Reading and writing."""
 
-import contextlib
 import importlib.metadata
-import tempfile
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +13,8 @@ from zarr.codecs import Crc32cCodec, ZstdCodec
 from hicbayes.cache import source_digest
 from hicbayes.config import Campaign
 from hicbayes.errors import HicbayesError
+from hicbayes.store.atomic import replacing
 from hicbayes.store.schemas import FORMAT, Schema
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name, which becomes `path` once the block has ended well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
-        yield Path(scratch) / path.name
-        if path.is_dir():
-            path.rename(Path(scratch) / "replaced")
-        (Path(scratch) / path.name).replace(path)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
