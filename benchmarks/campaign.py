@@ -1,26 +1,18 @@
 """What each rule of a finished campaign cost, from its logs."""
 
-import re
 from collections import defaultdict
 
 from benchmarks import Row
-from hicbayes.campaign.plan import LAST
+from hicbayes.campaign import logs
 from hicbayes.store import schemas
 from hicbayes.store.files import read
-
-_LAST_LINE = re.compile(r"\[(\w+)\] finished in \S+ s: (\S+) CPU seconds, (\S+) GB")
-
-
-def usage(log):
-    rule, cpu, memory = _LAST_LINE.findall(log.read_text())[-1]
-    return rule, float(cpu), float(memory)
 
 
 def rules(plan):
     by_rule = defaultdict(list)
-    for log in sorted(plan.folder.glob("logs/**/*.log"), key=lambda path: path.stat().st_mtime):
-        rule, *cost = usage(log)
-        by_rule[rule].append(cost)
+    for log in logs.read_all(plan.folder).values():
+        if log.state == "done":
+            by_rule[log.rule].append((log.cpu_seconds, log.gigabytes))
     for rule, costs in by_rule.items():
         cpu, memory = zip(*costs, strict=True)
         yield Row(
@@ -30,7 +22,7 @@ def rules(plan):
         )
     system = plan.campaign.systems[0]
     events = read(schemas.OBSERVABLES, plan.observables(system)).sizes["point"] * plan.campaign.observables.events
-    seconds = usage(plan.folder / f"logs/{LAST}observables/{system}.log")[1]
+    seconds = logs.read(plan.folder / f"logs/observables/{system}.log").cpu_seconds
     yield Row(
         f"`{plan.campaign.name}`, surrogate events, with initial states and checks",
         f"{events / seconds:,.0f} per second",

@@ -1,8 +1,10 @@
-# This machine's GPU, for one job at a time. A job that asks for it stops if it does not work.
-cores: all
-rerun-incomplete: true
+# This machine's GPUs, or those in CUDA_VISIBLE_DEVICES, with one job at a time on each.
+# A job that asks for a GPU stops if it does not work.
+__use_yte__: true
+__definitions__:
+  - from hicbayes.campaign.cards import visible_cards
 resources:
-  gpu: 1
+  gpu: ?max(1, len(visible_cards()))
 set-resources:
   events: &on_gpu
     gpu: 1

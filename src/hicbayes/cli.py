@@ -59,7 +59,7 @@ def parser() -> argparse.ArgumentParser:
     )
 
     init = command("init", "Start a campaign folder, in which `snakemake` then runs.", False)
-    init.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    init.add_argument("folder", type=Path, metavar="DIR", help="files that it already holds are kept")
 
     status = command("status", "Show what is done, what is left and what failed.", False)
     status.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
@@ -86,6 +86,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logging.getLogger("hicbayes").setLevel(logging.INFO)
     try:
         import_module(f"hicbayes.commands.{options.command.replace('-', '_')}").run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
     except (HicbayesError, OSError) as error:
         sys.exit(f"hicbayes: {error}")
     except KeyboardInterrupt:

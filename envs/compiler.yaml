@@ -1,0 +1,7 @@
+# What `snakemake --sdm conda` builds for the jobs: a C compiler, for nodes that have none.
+# It has no Python, so that the jobs run the very hicbayes whose hash names their results.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler

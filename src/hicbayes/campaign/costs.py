@@ -1,0 +1,87 @@
+"""What a job needs on one CPU core. The numbers are fitted to the runs of docs/performance.md."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from hicbayes.campaign.plan import FIRST, Plan
+from hicbayes.config import Campaign
+
+EVENT_GB = 4 * 13e-6  # a full event, and the copies made in joining stores
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+UNKNOWN = Cost(300, 2)
+
+
+def _events(plan: Plan, wildcards: Mapping[str, str]) -> Cost:
+    plan, _ = plan.behind(wildcards["physics"], wildcards["system"])
+    events, blocks = plan.event_sets()[wildcards["set"]], int(wildcards["end"]) - int(wildcards["first"])
+    count = blocks * events.per_point / events.blocks_per_point
+    dx = plan.campaign.model.dx / (2 if events.purpose == "fine" else 1)
+    return Cost(3 + 0.08 * blocks + 0.045 * count * (0.28 / dx) ** 2.6, 0.5 + EVENT_GB * count)
+
+
+def _image(campaign: Campaign) -> Cost:
+    """One image: the time to evaluate the trunk on it, and the memory to train on it."""
+    network = campaign.surrogate
+    depth = sum(layers / 4**index for index, layers in enumerate(network.blocks))
+    activations = network.image_cells**2 * network.growth * depth
+    return Cost(5e-5 + 6e-11 * activations * network.growth, 7e-9 * activations)
+
+
+def _surrogate(plan: Plan) -> Cost:
+    campaign, network, image = plan.campaign, plan.campaign.surrogate, _image(plan.campaign)
+    sets = [events for events in plan.event_sets().values() if events.purpose == "training"]
+    count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
+    per_event = 1e-5 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
+    images = 2 * 2e-9 * network.image_cells**2 * count  # two copies, in float16
+    store = EVENT_GB * min(count, campaign.events.per_job)
+    return Cost(25 + count * per_event, 1.2 + images + store + network.batch * image.gigabytes)
+
+
+def _averages(campaign: Campaign, points: int) -> Cost:
+    nodes, events = 20, campaign.observables.events  # initial states of each collision
+    initial_state = _image(campaign).seconds + 6e-5 * (campaign.surrogate.image_cells / 32) ** 2
+    checks = campaign.events.check * campaign.events.check_points
+    return Cost(10 + events * (nodes * initial_state + 3.5e-6 * points), 1 + 3e-5 * events + EVENT_GB * checks)
+
+
+def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
+    plan = plan.branches[wildcards.get("branch", plan.branch)]
+    campaign, chains, checks = plan.campaign, plan.campaign.posterior, plan.campaign.validation
+    systems, points = (
+        len(campaign.systems),
+        campaign.observables.points * (2 if plan.two_rounds and plan.branch != FIRST else 1),
+    )
+    matrix = (points / 800) ** 2  # the size of a Gaussian process
+    inference_gigabytes = 0.9 + 0.12 * systems * matrix
+    steps = len(plan.posteriors()) * chains.chains * (chains.warmup + chains.draws)
+    formulae: dict[str, Callable[[], Cost]] = {
+        "events": lambda: _events(plan, wildcards),
+        "surrogate": lambda: _surrogate(plan),
+        "observables": lambda: _averages(campaign, points + campaign.observables.held_out),
+        "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths),
+        "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
+        "posterior": lambda: Cost(12 + 0.0034 * steps * systems * matrix, inference_gigabytes),
+        "closure": lambda: Cost(
+            15 + 3 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
+        ),
+        "report": lambda: Cost(8 + 6 * systems, inference_gigabytes),
+        "validation_report": lambda: Cost(10, inference_gigabytes + EVENT_GB * systems * checks.events),
+    }
+    return formulae[rule]() if rule in formulae else UNKNOWN
+
+
+def minutes_to_request(cost: Cost, attempt: int) -> int:
+    """With room for a slower node, compiling, and the slowest part of the prior."""
+    return math.ceil(10 + 4 * cost.seconds / 60) * 2 ** (attempt - 1)
+
+
+def megabytes_to_request(cost: Cost, attempt: int) -> int:
+    """With room for the two Snakemake processes that a cluster job also holds."""
+    return 100 * math.ceil(5 + 15 * cost.gigabytes) * 2 ** (attempt - 1)

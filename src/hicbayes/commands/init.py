@@ -1,0 +1,39 @@
+"""hicbayes init"""
+
+import argparse
+import filecmp
+import shutil
+from pathlib import Path
+
+from hicbayes.errors import HicbayesError
+from hicbayes.progress import log
+from hicbayes.store.atomic import replacing
+
+# The other files of envs/ install a checkout, and so are of no use outside one.
+PARTS = ("Snakefile", "workflow/**/*", "config/**/*", "profiles/**/*", "envs/compiler.yaml")
+
+
+def template() -> Path:
+    """A wheel holds a copy of the workflow. An editable install has the checkout itself."""
+    package = Path(__file__).parent.parent
+    return package / "template" if (package / "template").is_dir() else package.parent.parent
+
+
+def run(options: argparse.Namespace) -> None:
+    root, folder = template(), options.folder
+    if not (root / "Snakefile").is_file():
+        raise HicbayesError(f"this installation has no workflow in {root}: install hicbayes again")
+    if folder.exists() and not folder.is_dir():
+        raise HicbayesError(f"{folder} is a file: name a folder")
+    for source in sorted(
+        path for part in PARTS for path in root.glob(part) if path.is_file() and path.suffix != ".pyc"
+    ):
+        copy = folder / source.relative_to(root)
+        if not copy.exists(follow_symlinks=False):
+            with replacing(copy) as temporary:
+                shutil.copyfile(source, temporary)
+        elif not (copy.is_file() and filecmp.cmp(source, copy, shallow=False)):
+            log.warning(
+                f"kept your {copy}, which differs from that of hicbayes: delete it and run init again to get that"
+            )
+    log.info(f"In {folder}, `snakemake --cores all` now runs config/quick.yaml.")

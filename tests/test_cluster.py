@@ -1,0 +1,131 @@
+"""The profiles, the jobs' requests and `hicbayes init`. `.ci/installed` runs them on a real SLURM."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from hicbayes.campaign import costs
+from hicbayes.campaign.logs import Log
+from hicbayes.campaign.plan import Plan
+from hicbayes.cli import main
+from hicbayes.commands.status import seconds_left
+from hicbayes.config import load
+from verification import ROOT
+
+
+def requests(folder, *options, **environment):
+    """The resources of each rule's last job in a dry run, which submits nothing."""
+    command = [sys.executable, "-m", "snakemake", "validate", "--dry-run", "--snakefile", ROOT / "Snakefile", *options]
+    done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    jobs = re.findall(r"^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", done.stdout, re.MULTILINE)
+    return {rule: dict(item.split("=") for item in resources.split(", ")) for rule, resources in jobs}
+
+
+def rules_that_use_a_device():
+    text = "".join(path.read_text() for path in (ROOT / "workflow/rules").glob("*.smk"))
+    rules = re.findall(r'^ *rule (\w+):\n(?: .*\n)*? +"\.\./(scripts/\w+\.py)"', text, re.MULTILINE)
+    return {rule for rule, script in rules if "device_of(" in (ROOT / "workflow" / script).read_text()}
+
+
+@pytest.mark.parametrize("profile", ["slurm", "local-gpu"])
+def test_a_profile_gives_a_gpu_to_the_rules_that_use_one(profile):
+    settings = yaml.safe_load((ROOT / "profiles" / profile / "config.yaml").read_text())
+    assert {rule for rule, given in settings["set-resources"].items() if given["gpu"]} == rules_that_use_a_device()
+
+
+def test_requests_follow_the_config_up_to_the_clusters_limits(tmp_path):
+    options = "--profile", ROOT / "profiles/slurm", "--executor", "dryrun", "--configfile"
+    quick, paper = (requests(tmp_path, *options, ROOT / f"config/{name}.yaml") for name in ("quick", "paper"))
+    for rule in "events", "surrogate", "observables", "emulator", "posterior":
+        assert int(quick[rule]["runtime"]) < int(paper[rule]["runtime"]) <= 1440
+        assert int(quick[rule]["mem_mb"]) <= int(paper[rule]["mem_mb"]) <= 180_000
+    assert int(paper["surrogate"]["mem_mb"]) > 2 * 22_000  # its images
+    assert [(quick[rule]["slurm_partition"], quick[rule].get("gpu")) for rule in ("events", "posterior")] == [
+        ("gpu", "1"),
+        ("cpu", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "seconds", "gigabytes"),  # the largest jobs in the logs of a run of `workstation`
+    [
+        ("surrogate", 78, 1.26),
+        ("observables", 131, 1.61),
+        ("emulator", 27, 1.33),
+        ("posterior", 238, 1.37),
+        ("report", 31, 1.08),
+        ("truth_observables", 59, 1.61),
+    ],
+)
+def test_estimates_are_near_measured_costs(rule, seconds, gigabytes):
+    cost = costs.estimate(Plan(load(ROOT / "config/workstation.yaml")), rule, {})
+    assert 0.5 < cost.seconds / seconds < 2
+    assert 0.8 < cost.gigabytes / gigabytes < 1.5
+
+
+def test_an_unknown_rule_gets_a_request_that_grows():
+    cost = costs.estimate(Plan(load()), "new_rule", {})
+    for request in costs.minutes_to_request, costs.megabytes_to_request:
+        assert 0 < request(cost, 1) < request(cost, 2) < request(cost, 3)
+
+
+def test_what_is_left_is_scaled_by_what_is_done():
+    times = [("done", 30, 10), ("done", 500, 0), ("running", 20, 10), ("failed", 7, 20)]
+    jobs = [Log(state, seconds=spent, expected_seconds=expected) for state, spent, expected in times]
+    assert seconds_left(jobs) == (30 - 20) + 60
+
+
+def test_two_jobs_never_share_a_card():
+    program = (
+        "import os, sys; from hicbayes.campaign.cards import claim_card, log; "
+        "log.info = lambda text: print(text, flush=True); "
+        "claim_card(); print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
+    )
+    cards = [f"first-{os.getpid()}", f"second-{os.getpid()}"]  # names that no real job claims
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ",".join(cards)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    jobs, answers = [], []
+    for _ in range(3):
+        jobs.append(subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes))
+        answers.append(jobs[-1].stdout.readline().strip())
+    jobs[1].kill()
+    answers += [job.communicate()[0].strip() for job in reversed(jobs)][:1]
+    assert answers == [*cards, "waiting for a free GPU", cards[1]]
+
+
+def test_the_local_profile_counts_the_cards(tmp_path):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n2\\n'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    (tmp_path / "Snakefile").write_text("print('cards', workflow.global_resources['gpu'].value)")
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    environment.pop("CUDA_VISIBLE_DEVICES", None)
+    command = [sys.executable, "-m", "snakemake", "--profile", ROOT / "profiles/local-gpu"]
+    assert "cards 3" in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+
+
+def test_init_adds_only_what_is_missing(tmp_path, caplog):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/quick.yaml").write_text("seed: 7")
+    (tmp_path / "config/paper.yaml").symlink_to("nowhere")
+    main(["init", str(tmp_path)])
+    assert (tmp_path / "config/quick.yaml").read_text() == "seed: 7"
+    assert (tmp_path / "config/paper.yaml").is_symlink()
+    assert caplog.text.count("kept your") == 2
+    assert (tmp_path / "profiles/slurm/config.yaml").read_text() == (ROOT / "profiles/slurm/config.yaml").read_text()
+    with pytest.raises(SystemExit, match="is a file"):
+        main(["init", str(tmp_path / "Snakefile")])
+
+
+def test_a_closed_pipe_ends_a_command_quietly(tmp_path):
+    main(["init", str(tmp_path)])
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", "from hicbayes.cli import main; main(['status', 'quick'])"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, "")
