@@ -7,12 +7,12 @@ model:
 
 design:
   points: 300
-  posterior_points: 200 # the second round
+  posterior_points: 800 # the second round
 
 events:
   per_point: 8
   per_job: 1000
-  check: 2500 # at each of
+  check: 5000 # at each of
   check_points: 2
   paired: 100
 

@@ -33,7 +33,9 @@ def pseudo_data(analysis: Analysis, truths: Truths, number: int, sigma_th: float
         y = rng.multivariate_normal(y, covariance, method="cholesky")
     # The two finite sets of collisions already differ by their sampling errors.
     sampling = analysis.matrix(
-        lambda name, one: sum(part.covariance.sel(source="sampling").values for part in (one.observables, truths[name]))
+        lambda name, one: np.add(
+            *(part.covariance.sel(source="sampling").values for part in (one.observables, truths[name]))
+        )
     )
     return analysis.projected(y, covariance + sampling)
 

@@ -1,5 +1,7 @@
 """How far each scenario moves the result."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm, Normalize
@@ -43,7 +45,7 @@ def table(results: Results, moved: pd.DataFrame) -> pd.DataFrame:
     """One row for each scenario and quantity, with the viscosities at a few temperatures."""
     rows, first = [], results.fits[0].evidence
     for fit in [results.fits[0], *results.scenarios]:
-        row = {"scenario": fit.scenario, "change": change_of(results.campaign, fit.scenario)}
+        row: dict[str, Any] = {"scenario": fit.scenario, "change": change_of(results.campaign, fit.scenario)}
         row |= {key: fit.diagnostics[key] for key in ("distance", "components", "p_value")}
         known = fit.evidence if first is not None else None
         row["log_evidence"] = np.nan if known is None else float(known.log_evidence)

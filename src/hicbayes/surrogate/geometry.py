@@ -12,9 +12,11 @@ from hicbayes.physics.systems import System
 WINDOW = 21.0  # fm across, which holds the whole overlap of two lead nuclei
 LEAST_CELLS = 64  # enough to resolve the narrowest nucleon
 HARMONICS = 7  # n = 0 to 6
-# A mode is the mean of z^n |z|^(2k) exp(-|z|^2/(2 w^2)) with the weight e^power, where z = (x + i y)/R.
-_WEIGHTS = ((0.75, 2.0), (0.75, 0.7), (0.5, 2.0), (1.0, 1.0))  # (power, w)
+# A mode of the shape is the mean of z^n |z|^(2k) exp(-|z|^2/(2 w^2)) with the weight e^power, where z = (x + i y)/R.
+_WEIGHTS = ((0.75, 2.0), (1.0, 1.0))  # (power, w)
 _RADIAL_ORDERS = 3
+# The entropy is blurred over these lengths in fm, onto grids with this part of the cells.
+_BLURS = ((0.7, 1 / 2), (1.3, 3 / 8), (2.4, 5 / 16))
 _DEGREE = HARMONICS + 2 * (_RADIAL_ORDERS - 1)
 
 
@@ -35,6 +37,34 @@ def _from_monomials() -> np.ndarray:
         polynomial = functools.reduce(convolve2d, [z] * n + [z_squared] * k, np.ones((1, 1)))
         table[: len(polynomial), : len(polynomial), n, k] = polynomial
     return table.reshape(_DEGREE**2, -1)
+
+
+def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int) -> np.ndarray:
+    """Complex [event, n, weight]: means of exp(i n phi), where phi is the direction of the blurred entropy's slope.
+
+    The fluid starts to move down these slopes, so they hold much of the non-linear response. At n = 0 is the
+    logarithm of the weight's sum.
+    """
+    distance = (ekrt.cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - axis) / blur
+    kernel = np.exp(-(distance**2) / 2) * (np.abs(distance) < 6) * (axis[1] - axis[0]) / (np.sqrt(2 * np.pi) * blur)
+    smooth, derivative = kernel.astype(np.float32), (kernel * distance / blur).astype(np.float32)
+    along_x, across_x = (
+        (entropy.reshape(-1, len(axis)) @ k.T).reshape(len(entropy), -1, cells) for k in (smooth, derivative)
+    )
+    height, slope_x, slope_y = (
+        (k @ part).reshape(len(entropy), -1)
+        for k, part in ((smooth, along_x), (smooth, across_x), (derivative, along_x))
+    )
+    square = slope_x**2 + slope_y**2 + np.float32(1e-24)
+    slope = np.sqrt(square)
+    weights = np.stack([square, square / (height + 1e-3), slope / np.sqrt(height + 0.05)], axis=1)
+    phases = np.ones((HARMONICS, *slope.shape), np.complex64)
+    phases[1].real, phases[1].imag = slope_x / slope, slope_y / slope
+    for n in range(2, HARMONICS):
+        np.multiply(phases[n - 1], phases[1], out=phases[n])
+    sums = (weights @ phases.view(np.float32).reshape(*phases.shape, 2)).view(np.complex64)[..., 0]
+    totals = sums[0].real
+    return np.concatenate([np.log(totals / cells**2)[None], sums[1:] / totals]).swapaxes(0, 1)
 
 
 def describe(energy: np.ndarray, cells: int) -> Geometry:
@@ -59,6 +89,7 @@ def describe(energy: np.ndarray, cells: int) -> Geometry:
         in_y, in_x = monomials * (np.exp(-np.minimum(exponent, 20)) * (exponent < 20))[:, :, None]
         moments = in_y @ powers[power] @ in_x.swapaxes(1, 2) / totals[power][:, None, None]
         modes.append((moments.reshape(events, -1) @ _from_monomials()).reshape(events, HARMONICS, -1))
+    modes += [_slope_modes(powers[0.75], axis, blur, int(part * size)) for blur, part in _BLURS]
 
     pooling = np.kron(np.eye(cells), np.full(size // cells, cells / size)).astype(np.float32)
     image = root if cells == size else pooling @ root @ pooling.T

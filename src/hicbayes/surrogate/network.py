@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 
 TRUNK_FEATURES = 16
+MATTER_FEATURES = 12
 COMPRESSION = 0.5
 FROM_TRUNK = "from_trunk"  # the layer through which the heads see the trunk
 
@@ -37,15 +38,17 @@ class Heads(nn.Module):
     @nn.compact
     def __call__(self, features: jax.Array, known: jax.Array, matter: jax.Array) -> list[jax.Array]:
         """`matter` may be one row for all events. A smooth activation keeps the emulator's target smooth."""
-        hidden = nn.silu(nn.Dense(self.width)(nn.silu(nn.Dense(self.width)(matter))))
+        # There are far fewer design points than events. A narrow neck keeps the heads from learning them one by one.
+        neck = nn.Dense(MATTER_FEATURES)(matter) + nn.Dense(MATTER_FEATURES)(nn.silu(nn.Dense(32)(matter)))
         # One dense layer on the concatenation, in parts: the matter's is found once for all events.
         from_image = nn.Dense(self.width, use_bias=False, name=FROM_TRUNK)(features)
-        from_matter = nn.Dense(self.width)(jnp.concatenate([hidden, matter], axis=-1))
-        hidden = nn.silu(from_image + nn.Dense(self.width)(known) + from_matter)
+        hidden = nn.silu(from_image + nn.Dense(self.width)(known) + nn.Dense(self.width)(neck))
+        hidden += nn.silu(nn.Dense(self.width)(hidden))
         outputs = []
         for size in self.sizes:
             own = nn.silu(nn.Dense(self.width // 2)(hidden))
             outputs.append(nn.Dense(size, kernel_init=nn.initializers.zeros)(own))
-        # The spreads see only the event's entropy and size. Given more, they would learn which events are the examples.
-        spreads = nn.Dense(self.spreads, kernel_init=nn.initializers.zeros)(nn.tanh(nn.Dense(8)(known[:, :3])))
+        # The spreads see little of the event. Given more, they would learn which events are the examples.
+        little = nn.Dense(16)(known[:, :3]) + nn.Dense(16, use_bias=False)(nn.Dense(4)(matter))
+        spreads = nn.Dense(self.spreads, kernel_init=nn.initializers.zeros)(nn.tanh(little))
         return [*outputs, spreads]

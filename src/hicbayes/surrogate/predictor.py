@@ -17,18 +17,17 @@ import numpy as np
 from hicbayes.config import Surrogate
 from hicbayes.features import transport_features
 from hicbayes.observables.catalogue import Quantity
-from hicbayes.physics.parameters import INITIAL_STATE_VARIABLES, Parameters
+from hicbayes.physics.parameters import Parameters
 from hicbayes.surrogate.geometry import HARMONICS
 from hicbayes.surrogate.network import Heads, Trunk
 
-_LEADING_MODES = (0, 4)  # the two whose products carry the non-linear response
+_LEADING_MODES = (3, 4)  # the two whose products carry the non-linear response
 
 
 def matter_features(points: np.ndarray) -> np.ndarray:
-    """For [point, parameter]: the viscosities themselves, and the other parameters that the image does not hold."""
-    columns = dict(zip(Parameters.model_fields, points.T[..., None], strict=True))
-    others = [column for name, column in columns.items() if name not in INITIAL_STATE_VARIABLES]
-    return np.hstack([transport_features(SimpleNamespace(**columns)), *others])
+    """For [point, parameter]: all through which the parameters act, once the initial state is given."""
+    p = SimpleNamespace(**dict(zip(Parameters.model_fields, points.T[..., None], strict=True)))
+    return np.hstack([transport_features(p), p.t_chem])
 
 
 def known_features(scales: jax.Array, modes: jax.Array) -> jax.Array:
