@@ -1,0 +1,124 @@
+"""The evidence Z = integral of likelihood times prior, by tempered sequential Monte Carlo.
+
+The particles start from a distribution fitted to the posterior, so a few temperatures do where the prior needs dozens.
+As in the sampler, they move on the approximate likelihood, and a last importance step corrects it to the exact one.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import blackjax
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.special
+from jax.scipy.special import gammaln, log_ndtr, logsumexp
+from jax.scipy.stats import norm
+
+from hicbayes.design import Priors, prior_box
+from hicbayes.errors import HicbayesError
+from hicbayes.inference.likelihood import Target
+from hicbayes.inference.posterior import on_device
+from hicbayes.inference.sampler import Approximation, Problem, approximate, exact, log_likelihood
+
+REPEATS, PARTICLES = 10, 100
+TEMPERING = (0.1, 0.3, 0.6, 1.0)  # fixed beforehand, so that each repeat's Z is unbiased
+STEP_SIZE, LEAPFROG_STEPS = 0.25, 3  # of the one HMC move at each temperature, in widths of the reference
+# The model's variance grows away from the posterior, which gives the exact likelihood the heavier tails. With the
+# approximate one raised to this power, rare particles weigh less in the last step.
+FLATTENING = 0.75
+DEGREES = 5  # of freedom of the reference
+_TYPICAL_POINTS = 100
+
+
+class Reference(NamedTuple):
+    """Student's t in the probit of the unit cube, where the prior is Gaussian. Particles are in its whitened units.
+
+    A Gaussian reference would miss the tails of a ridge that runs into the edge of the prior, and come out too low.
+    """
+
+    mean: Any
+    factor: Any  # Cholesky's, of the covariance
+
+    def probit(self, particle: Any) -> Any:
+        return self.mean + particle @ self.factor.T
+
+    def unbounded(self, particle: Any) -> Any:
+        """The sampler's coordinates, the logit of the unit cube."""
+        return log_ndtr(self.probit(particle)) - log_ndtr(-self.probit(particle))
+
+    def draw(self, key: Any) -> Any:
+        direction_key, radius_key = jax.random.split(key)
+        chi2 = jax.random.chisquare(radius_key, DEGREES, (PARTICLES, 1))
+        return jax.random.normal(direction_key, (PARTICLES, len(self.mean))) * jnp.sqrt(DEGREES / chi2)
+
+    def log_density(self, particle: Any) -> Any:
+        power = (DEGREES + len(particle)) / 2
+        normalisation = gammaln(power) - gammaln(DEGREES / 2) - len(particle) / 2 * jnp.log(DEGREES * jnp.pi)
+        return normalisation - power * jnp.log1p(particle @ particle / DEGREES)
+
+    def log_prior_ratio(self, particle: Any) -> Any:
+        """The prior over the reference."""
+        log_prior = norm.logpdf(self.probit(particle)).sum() + jnp.log(jnp.diag(self.factor)).sum()
+        return log_prior - self.log_density(particle)
+
+
+def _fit_reference(samples: np.ndarray) -> Reference:
+    if not ((samples >= 0) & (samples <= 1)).all():
+        raise HicbayesError("the evidence needs the posterior's draws on the unit cube, and some lie outside it")
+    probit = scipy.special.ndtri(samples.clip(1e-12, 1 - 1e-12))
+    if np.linalg.matrix_rank(probit - probit[:1]) < probit.shape[1]:
+        raise HicbayesError("the evidence needs posterior draws that vary along every free parameter")
+    return Reference(probit.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(probit.T))))
+
+
+@jax.jit
+def _temper(problem: Problem, approximation: Approximation, reference: Reference, key: Any) -> tuple[Any, Any]:
+    """One repeat: its last positions, and weights whose sum, each times the exact likelihood, estimates Z."""
+
+    def approximate_likelihood(particle: Any) -> Any:
+        return FLATTENING * log_likelihood(problem, approximation, reference.unbounded(particle))
+
+    start_key, *keys = jax.random.split(key, len(TEMPERING) + 1)
+    hmc = blackjax.hmc.build_kernel()
+    smc = blackjax.tempered_smc(
+        logprior_fn=reference.log_density,
+        loglikelihood_fn=lambda particle: approximate_likelihood(particle) + reference.log_prior_ratio(particle),
+        mcmc_step_fn=lambda *state: hmc(*state, STEP_SIZE, jnp.ones(len(reference.mean)), LEAPFROG_STEPS),
+        mcmc_init_fn=blackjax.hmc.init,
+        mcmc_parameters={},
+        resampling_fn=blackjax.smc.resampling.systematic,
+        num_mcmc_steps=1,
+    )
+
+    def step(state: Any, stage: Any) -> tuple[Any, Any]:
+        state, info = smc.step(stage[0], state, stage[1])
+        return state, info.log_likelihood_increment
+
+    last, increments = jax.lax.scan(step, smc.init(reference.draw(start_key)), (jnp.array(keys), jnp.array(TEMPERING)))
+    log_weights = increments.sum() + jnp.log(last.weights) - approximate_likelihood(last.particles)
+    return reference.unbounded(last.particles), log_weights
+
+
+def log_evidence(
+    model: Any, target: Target, priors: Priors, seed: Sequence[int], samples: np.ndarray
+) -> tuple[float, float]:
+    """ln Z and its standard error, from independent repeats. `samples` are posterior draws on the unit cube.
+
+    A mode that those draws have missed is missed here too.
+    """
+    low, high = prior_box(priors)
+    if samples.ndim != 2 or samples.shape[1] != len(low):
+        raise HicbayesError(f"the evidence needs draws over [sample, {len(low)} variables], not {samples.shape}")
+    free, rng = high > low, np.random.default_rng(seed)
+    reference, problem = _fit_reference(samples[:, free]), on_device(Problem(model, target, np.eye(len(low))[free]))
+    with jax.enable_x64():
+        typical = scipy.special.logit(rng.choice(samples[:, free], _TYPICAL_POINTS))
+        approximation, estimates = jax.jit(approximate)(problem, typical), []
+        for key in jax.random.split(jax.random.key(rng.integers(2**31)), REPEATS):
+            positions, log_weights = _temper(problem, approximation, reference, key)
+            estimates.append(float(logsumexp(log_weights + exact(problem, positions)[1])))
+    value = scipy.special.logsumexp(estimates) - np.log(REPEATS)
+    if not np.isfinite(value):
+        raise HicbayesError("the evidence is not finite: the model gives no usable likelihood near the posterior")
+    return float(value), float(np.exp(np.array(estimates) - value).std(ddof=1) / np.sqrt(REPEATS))
