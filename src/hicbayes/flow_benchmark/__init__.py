@@ -1,0 +1,1 @@
+"""A synthetic inference of one viscosity, which shows how an interval moves with its assumptions."""
