@@ -110,6 +110,9 @@ FROM_SURROGATE = FROM_EMULATOR | {"surrogate", "observables"}
     ("change", "expected"),
     [
         ("posterior.sigma_th=0.1", {"posterior", "report"}),
+        ("data.leave_out=v4_2", {"posterior", "report"}),
+        ("series=[{observables: v2_2, pt_min: 0.5}]", FROM_SURROGATE),
+        ("scenarios.a={data: {leave_out: v4_2}}", {"scenario", "report"}),
         ("emulator.variance=0.9", FROM_EMULATOR),
         ("surrogate.width=32", FROM_SURROGATE),
         ("events.per_job=7", set()),
@@ -142,11 +145,65 @@ def test_adding_work_runs_only_the_new_events(folder, change, new):
     assert all(new in path for path in outputs)
 
 
+@pytest.mark.parametrize(
+    ("edited", "expected"), [("physics/ekrt.py", FROM_SURROGATE | {"events"}), ("report/style.py", {"report"})]
+)
+def test_changed_code_reruns_what_depends_on_it(folder, tmp_path, monkeypatch, edited, expected):
+    package = shutil.copytree(ROOT / "src/hicbayes", tmp_path / "hicbayes", ignore=shutil.ignore_patterns("*.pyc"))
+    with (package / edited).open("a") as source:
+        source.write("# changed\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert planned(folder)[0] == expected
+
+
+def test_not_even_a_forced_run_deletes_finished_events(folder):
+    output = snakemake(folder, "--dry-run", "--forceall")
+    assert "rule surrogate" in output
+    assert "rule events" not in output
+
+
+def test_the_report_holds_the_validation(plan):
+    page = (plan.folder / "report.html").read_text()
+    assert page.index("In a calibration on 2 known truths") < page.index("<h2>Closure</h2>")
+
+
+def test_an_own_study_with_scenarios_of_every_kind(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    name = "<b>$(touch x).csv"
+    rows = "System;Observable;Centrality_low;Centrality_high;Value;Error\nXeXe5440;v2_4;20;30;0,07;0,01\n"
+    (tmp_path / name).write_text(rows)
+    changes = [
+        "systems=[XeXe5440, RuRu900]",
+        "collisions.RuRu900={nucleus: {nucleons: 96, radius: 5.1, diffuseness: 0.46, beta_3: 0.1}, energy: 900}",
+        "events.scenario_check=40",
+        f"scenarios.shape={{collisions: {{XeXe5440: {{nucleus: {{gamma: 30}}}}}}, data: {{files: '{name}'}}}}",
+        "scenarios.hot={model: {t_freeze_out: 0.16}, likelihood: {theory_fitted: 0.5}}",
+    ]
+    snakemake(tmp_path, changes=changes)
+    results = tmp_path / "results/tiny"
+    summary, shifts = (pd.read_csv(results / f"{table}.csv") for table in ("summary", "scenarios"))
+    medians = summary.set_index(["scenario", "parameter"])["median"]
+    spread = pd.read_csv(results / "figures/samples.csv").k_sat.std()
+    k_sat = shifts.query("quantity == 'k_sat'").set_index("scenario")
+    assert k_sat["shift"]["hot"] == pytest.approx(
+        (medians["hot", "k_sat"] - medians["baseline", "k_sat"]) / spread, abs=1e-3
+    )
+    assert 0 < medians["hot", "sigma_th"] < 0.5
+    assert k_sat.log_evidence.notna().to_dict() == {"baseline": True, "shape": False, "hot": True}
+    assert not (results / "scenarios/shape/surrogate.zarr").exists()
+    page = (results / "report.html").read_text()
+    assert "&lt;b&gt;$(touch x).csv" in page
+    assert "RuRu900, 900 GeV, derived: interpolated" in page
+    assert "In a calibration" not in page
+    assert not (tmp_path / "x").exists()
+    assert "Nothing to be done" in snakemake(tmp_path, changes=changes)
+
+
 def test_a_typo_stops_everything(folder):
     assert "did you mean per_point" in snakemake(folder, changes=["events.perpoint=3"], succeeds=False)
 
 
-@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper"])
+@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper", "lead_5360"])
 def test_every_preset_has_a_dry_run(tmp_path, preset):
     assert planned(tmp_path, config=ROOT / f"config/{preset}.yaml")[0] >= FROM_SURROGATE | {"design", "events"}
 

@@ -1,19 +1,22 @@
 import jax
 import numpy as np
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hicbayes.config import load
+from hicbayes.config import Surrogate, load
 from hicbayes.events import Run, simulate
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import MULTIPLICITY, quantities_of
 from hicbayes.observables.cuts import measure
+from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
 from hicbayes.seeds import blocks
 from hicbayes.surrogate import geometry
 from hicbayes.surrogate.averages import predict_events
+from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.examples import Examples
 from hicbayes.surrogate.network import Trunk
 from hicbayes.surrogate.predictor import flow_basis, known_features
@@ -82,3 +85,38 @@ def test_the_paper_preset_trains_on_a_few_events():
     )
     guess = predict_events(*from_dataset(surrogate), events, system, paper.model.tau_0).values[MULTIPLICITY]
     assert np.median(np.abs(guess / measure(events, [MULTIPLICITY])[MULTIPLICITY] - 1)) < 0.1
+
+
+def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):
+    system, model = SYSTEMS["XeXe5440"], Model(dx=0.6)
+    runs = [Run(block, Parameters(k_sat=0.5 + block.number / 50)) for block in blocks(system, 40, 1)]
+    settings = Surrogate(blocks=(1,), growth=2, width=8, head_epochs=3, epochs=3, batch=8)
+    inputs = [(system, simulate(runs, model, "cpu"))], quantities_of(series_of(system.name)), settings, model.tau_0, [1]
+    saves = []
+
+    class Stopping(Checkpoint):
+        def save_if_due(self, progress):
+            super().save_if_due(progress)
+            saves.append(progress["whole"])
+            if len(saves) in (2, 4):
+                raise KeyboardInterrupt
+
+    checkpoint = Stopping(tmp_path / "checkpoint", "these inputs", interval=0)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train(*inputs, checkpoint=checkpoint)
+    xr.testing.assert_identical(train(*inputs, checkpoint=checkpoint), train(*inputs))
+    assert saves == 3 * [False] + 3 * [True]
+    assert Checkpoint(checkpoint.path, "other inputs").load() is None
+
+
+def test_slope_modes_are_the_harmonics_of_the_slope():
+    """A blurred Gaussian is a wider one, whose slopes are known."""
+    x, y = plane(64, geometry.WINDOW / 64)
+    found = geometry.describe(np.exp(-(x**2) / 2 - y**2 / 8)[None] ** (4 / 3), 64).modes[0, 1:, 6::3]
+    x, y = plane(600, 0.05)
+    for modes, blur in zip(found.T, (0.7, 1.3, 2.4), strict=True):
+        a, b = 1 + blur**2, 4 + blur**2
+        slope = -(x / a + 1j * y / b) * np.exp(-(x**2) / (2 * a) - y**2 / (2 * b))
+        expected = [np.average(np.exp(1j * n * np.angle(slope)), weights=abs(slope) ** 2) for n in range(1, 5)]
+        np.testing.assert_allclose(modes[:4], expected, atol=0.005)

@@ -56,7 +56,7 @@ def describe(problem: Any, root: Any) -> str:
     if problem["type"] == "missing":
         return f"{key}: is missing"
     name = str(location[-1]) if location else ""
-    in_gev = name.startswith("t_") or (name in VARIABLES and VARIABLES[name].unit == "GeV")
+    in_gev = name.startswith(("t_", "pt_")) or (name in VARIABLES and VARIABLES[name].unit == "GeV")
     in_mev = in_gev and isinstance(value, int | float) and value > 5
     in_tev = name == "energy" and isinstance(value, int | float) and 0.2 <= value <= 5.44
     hint = f". The unit is GeV: did you mean {value / 1000 if in_mev else value * 1000:g}?" if in_mev or in_tev else ""

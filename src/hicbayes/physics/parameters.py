@@ -80,4 +80,3 @@ def _variable(name: str) -> Variable:
 
 
 VARIABLES = {RATIOS.get(name, name): _variable(name) for name in Parameters.model_fields}
-INITIAL_STATE_VARIABLES = ("k_sat", "sigma_n")

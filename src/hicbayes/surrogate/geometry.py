@@ -69,6 +69,7 @@ def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int)
 
 def describe(energy: np.ndarray, cells: int) -> Geometry:
     """From energy densities [event, y, x] across WINDOW."""
+    energy = energy.astype(np.float32, copy=False)
     events, size, _ = energy.shape
     axis = ekrt.cell_centres(size, WINDOW / size).astype(np.float32)
     root = np.sqrt(energy + np.float32(1e-16))

@@ -206,9 +206,7 @@ def train(
     state, losses = _phase(predictor, state, fitted, held_out, epochs, True, third, losses, checkpoint)
     # The network misses unseen events by a little more than those it has learnt from.
     guess = predictor.evaluate(state, predictor.features(state, held_out.image), *held_out[1:4])
-    state["scaling"]["scatter"] *= np.sqrt(
-        (np.abs((held_out.flows - guess.flows) / guess.flow_spread) ** 2).mean(axis=0)
-    )
+    state["scaling"]["scatter"] = np.sqrt((np.abs((held_out.flows - guess.flows) / guess.flow_spread) ** 2).mean(0))
     return as_dataset(predictor, state).assign(held_out_loss=("epoch", losses))
 
 
