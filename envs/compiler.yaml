@@ -2,6 +2,5 @@
 # It has no Python, so that the jobs run the very hicbayes whose hash names their results.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - c-compiler

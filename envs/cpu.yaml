@@ -4,7 +4,6 @@
 name: hicbayes-cpu
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - c-compiler # builds the CPU kernels

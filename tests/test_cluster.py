@@ -101,10 +101,10 @@ def test_two_jobs_never_share_a_card():
 def test_the_local_profile_counts_the_cards(tmp_path):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n2\\n'\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
-    (tmp_path / "Snakefile").write_text("print('cards', workflow.global_resources['gpu'].value)")
+    (tmp_path / "Snakefile").write_text("rule:\n  run: print('cards', workflow.global_resources['gpu'].value)")
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     environment.pop("CUDA_VISIBLE_DEVICES", None)
-    command = [sys.executable, "-m", "snakemake", "--profile", ROOT / "profiles/local-gpu"]
+    command = [sys.executable, "-m", "snakemake", "--profile", ROOT / "profiles/local-gpu", "--force-use-threads"]
     assert "cards 3" in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
 
 

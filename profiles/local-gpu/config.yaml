@@ -3,6 +3,7 @@
 __use_yte__: true
 __definitions__:
   - from hicbayes.campaign.cards import visible_cards
+cores: all
 resources:
   gpu: ?max(1, len(visible_cards()))
 set-resources:
