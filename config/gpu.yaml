@@ -7,11 +7,11 @@ model:
   dx: 0.14 # fm
 
 design:
-  points: 400
-  posterior_points: 200 # the second round
+  points: 300
+  posterior_points: 800 # the second round
 
 events:
-  per_point: 16
+  per_point: 8
   per_job: 10000
   check: 3000 # at each of
   check_points: 2
@@ -28,7 +28,7 @@ surrogate:
   learning_rate: 0.005
 
 observables:
-  points: 400 # in each round
+  points: 280 # in each round
   held_out: 200
   events: 20000
 

@@ -29,7 +29,7 @@ surrogate:
   learning_rate: 0.003
 
 observables:
-  points: 950 # in each round
+  points: 525 # in each round
   held_out: 200
   events: 100000
 

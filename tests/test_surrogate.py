@@ -13,13 +13,13 @@ from hicbayes.observables.cuts import measure
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import blocks
+from hicbayes.seeds import Block, blocks
 from hicbayes.surrogate import geometry
 from hicbayes.surrogate.averages import predict_events
 from hicbayes.surrogate.checkpoint import Checkpoint
-from hicbayes.surrogate.examples import Examples
+from hicbayes.surrogate.examples import Examples, examples_of
 from hicbayes.surrogate.network import Trunk
-from hicbayes.surrogate.predictor import flow_basis, known_features
+from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features
 from hicbayes.surrogate.training import augment, from_dataset, train
 from verification import ROOT, lead_nucleons, plane, relative_l2
 
@@ -112,7 +112,7 @@ def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):
 
 def test_slope_modes_are_the_harmonics_of_the_slope():
     """A blurred Gaussian is a wider one, whose slopes are known."""
-    x, y = plane(64, geometry.WINDOW / 64)
+    x, y = plane(128, geometry.WINDOW / 128)  # so fine that the cells do not show
     found = geometry.describe(np.exp(-(x**2) / 2 - y**2 / 8)[None] ** (4 / 3), 64).modes[0, 1:, 6::3]
     x, y = plane(600, 0.05)
     for modes, blur in zip(found.T, (0.7, 1.3, 2.4), strict=True):
@@ -120,3 +120,15 @@ def test_slope_modes_are_the_harmonics_of_the_slope():
         slope = -(x / a + 1j * y / b) * np.exp(-(x**2) / (2 * a) - y**2 / (2 * b))
         expected = [np.average(np.exp(1j * n * np.angle(slope)), weights=abs(slope) ** 2) for n in range(1, 5)]
         np.testing.assert_allclose(modes[:4], expected, atol=0.005)
+
+
+def test_the_examples_do_not_depend_on_how_the_events_were_split_into_jobs():
+    system, predictor = SYSTEMS["XeXe5440"], Predictor(Surrogate(), tuple(quantities_of(series_of("XeXe5440"))))
+    runs = [Run(Block(system, 7, (i,), i), Parameters(k_sat=0.5 + i / 50)) for i in range(5)]
+    whole, split = (
+        examples_of([(system, simulate(job, Model(dx=0.6), "cpu")) for job in jobs], predictor, 0.2)
+        for jobs in ([runs], [runs[:1], runs[1:4], runs[4:]])
+    )
+    np.testing.assert_equal(whole, split)
+    assert len(whole[1].point) > 0
+    assert not set(whole[0].point) & set(whole[1].point)

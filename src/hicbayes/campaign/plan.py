@@ -30,10 +30,13 @@ _STAGES = {
         {"seed", "priors", "parameters", "observables"},
         ("observables", "design.py", "campaign/jobs/observables.py"),
     ),
-    "emulator": ({"priors", "emulator"}, ("emulator", "campaign/jobs/emulator.py")),
+    "emulator": (
+        {"priors", "emulator"},
+        ("emulator/components.py", "emulator/fitting.py", "emulator/prediction.py", "campaign/jobs/emulator.py"),
+    ),
     "posterior": ({"seed", "likelihood", "posterior"}, ("inference", "campaign/jobs/posterior.py")),
     "validate": ({"seed", "validation"}, ("campaign/jobs/validation.py",)),
-    "report": ({"name", "scenarios"}, ("report", "campaign/jobs/reporting.py")),
+    "report": ({"name", "scenarios"}, ("report", "emulator/sensitivity.py", "campaign/jobs/reporting.py")),
 }
 
 

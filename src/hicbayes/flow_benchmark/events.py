@@ -9,9 +9,9 @@ from hicbayes.cache import digest
 from hicbayes.config import validate
 from hicbayes.errors import HicbayesError
 from hicbayes.flow_benchmark.response import DOUBLETS, HARMONICS, PLANTED, TRACKS, flow
-from hicbayes.flow_benchmark.schema import FLOW_EVENTS
 from hicbayes.seeds import stream
 from hicbayes.store.files import read, write
+from hicbayes.store.schemas import FLOW_EVENTS
 
 EVENTS_PER_CLASS = 1500
 STORED_HARMONICS = np.union1d(HARMONICS, 2 * HARMONICS)  # four particles need Q_2n

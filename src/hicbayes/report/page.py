@@ -14,7 +14,7 @@ import yaml
 
 from hicbayes.experiment.measurements import measured_series
 from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters
-from hicbayes.report import assumptions, checks, correlations, evolution, figures, scenarios, spectra
+from hicbayes.report import assumptions, checks, correlations, evolution, figures, scenarios, sensitivity, spectra
 from hicbayes.report.results import QUANTILES, Fit, Results
 from hicbayes.report.style import Plot, label
 from hicbayes.store.files import replacing, write_table
@@ -98,7 +98,7 @@ def _write_page(path: Path, results: Results, **values: Any) -> None:
 def _report_plots(results: Results, moved: pd.DataFrame) -> Iterator[Plot]:
     for plot in (figures.viscosities, figures.marginals, figures.corner, evolution.one_event, checks.surrogate):
         yield plot(results)
-    for plot in (correlations.among_parameters, correlations.trade_offs):
+    for plot in (correlations.among_parameters, correlations.trade_offs, sensitivity.drivers):
         yield plot(results)
     if results.scenarios:
         yield scenarios.figure(results, moved)

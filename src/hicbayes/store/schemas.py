@@ -171,4 +171,13 @@ EVIDENCE = Schema(
     },
 )
 
-SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR, EVIDENCE, CLOSURE)
+FLOW_EVENTS = Schema(
+    "flow_events",
+    {
+        "q_vector": Array("event_class event harmonic", "1", "sum of exp(i n phi) over the tracks", "c"),
+        "tracks": Array("", "1", "M, the same in every event", "i"),
+        "harmonic": Array("harmonic", "", "n", "i"),
+    },
+)
+
+SCHEMAS = (DESIGN, EVENTS, FIELDS, SURROGATE, OBSERVABLES, EMULATOR, POSTERIOR, EVIDENCE, CLOSURE, FLOW_EVENTS)

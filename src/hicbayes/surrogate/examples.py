@@ -14,6 +14,7 @@ from hicbayes.physics.systems import System
 from hicbayes.surrogate.geometry import Geometry, geometry, overlap
 from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
 
+HELD_OUT = 0.1  # of the design points
 FEWEST_HADRONS = 0.5  # per unit of rapidity: far below any centrality class
 
 
@@ -32,10 +33,12 @@ class Examples(NamedTuple):
 
 def geometry_of(events: xr.Dataset, system: System, tau_0: float, cells: int) -> Geometry:
     initial = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values
-    # Neighbours at one point are done together, a few at a time so that they stay in the cache.
-    starts = np.flatnonzero(
-        (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1) | (np.arange(len(initial)) % 16 == 0)
-    )
+    # Neighbours at one point are done together, a few at a time so that they stay in the cache. The groups are counted
+    # from the start of each point, so that rounding does not depend on how the points were split into jobs.
+    index, changed = np.arange(len(initial)), (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1)
+    if "block" in events:
+        changed |= np.diff(events.block.values, prepend=-1) != 0
+    starts = np.flatnonzero((index - np.maximum.accumulate(index * changed)) % 16 == 0)
     parts = [
         geometry(overlap(nucleons, sigma_n, cells), system, k_sat, tau_0, cells)
         for nucleons, (k_sat, sigma_n) in zip(
@@ -63,10 +66,22 @@ def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: f
     )
 
 
-def examples_of(events: Iterable[tuple[System, xr.Dataset]], predictor: Predictor, tau_0: float) -> Examples:
-    """From pairs of a system and its events."""
+def examples_of(
+    events: Iterable[tuple[System, xr.Dataset]], predictor: Predictor, tau_0: float
+) -> tuple[Examples, Examples]:
+    """From pairs of a system and its events: those to learn from, and those of the held-out points."""
     parts = [_examples(dataset, system, predictor, tau_0) for system, dataset in events]
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    points = np.concatenate([part.point for part in parts])
+    # By their hashes, so that a point which an earlier surrogate has learnt from is not held out now.
+    held = points <= max(HELD_OUT * 2**32, points.min())
+    places = np.argsort(np.argsort(held, kind="stable"))
+    joined = Examples(*(np.empty((len(points), *column.shape[1:]), column.dtype) for column in parts[0]))
+    while parts:  # each is freed once it is copied, since the images can fill the memory
+        part = parts.pop(0)
+        own, places = np.split(places, [len(part.point)])
+        for whole, column in zip(joined, part, strict=True):
+            whole[own] = column
+    return joined.take(slice((~held).sum())), joined.take(slice((~held).sum(), None))
 
 
 def scaling_of(examples: Examples, predictor: Predictor) -> dict[str, Any]:

@@ -90,7 +90,7 @@ def describe(energy: np.ndarray, cells: int) -> Geometry:
         in_y, in_x = monomials * (np.exp(-np.minimum(exponent, 20)) * (exponent < 20))[:, :, None]
         moments = in_y @ powers[power] @ in_x.swapaxes(1, 2) / totals[power][:, None, None]
         modes.append((moments.reshape(events, -1) @ _from_monomials()).reshape(events, HARMONICS, -1))
-    modes += [_slope_modes(powers[0.75], axis, blur, int(part * size)) for blur, part in _BLURS]
+    modes += [_slope_modes(powers[0.75], axis, blur, int(part * min(size, 128))) for blur, part in _BLURS]
 
     pooling = np.kron(np.eye(cells), np.full(size // cells, cells / size)).astype(np.float32)
     image = root if cells == size else pooling @ root @ pooling.T

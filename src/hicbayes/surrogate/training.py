@@ -23,7 +23,6 @@ from hicbayes.surrogate.geometry import HARMONICS, WINDOW
 from hicbayes.surrogate.network import FROM_TRUNK, TRUNK_FEATURES
 from hicbayes.surrogate.predictor import Predictor, known_features, standardise
 
-HELD_OUT = 0.1  # of the design points
 LARGEST_SHIFT = 0.5  # fm
 MEMORY = 6  # epochs in which weight decay, at the peak learning rate, forgets what no example renews
 
@@ -187,12 +186,8 @@ def train(
 ) -> xr.Dataset:
     """From pairs of a system and its full events. An `earlier` surrogate is fine-tuned, for half as many epochs."""
     predictor = Predictor(settings, tuple(quantities))
-    examples = examples_of(events, predictor, tau_0)
+    fitted, held_out = examples_of(events, predictor, tau_0)
     rng = np.random.default_rng(seed)
-    # By their hashes, so that a point which an earlier surrogate has learnt from is not held out now.
-    held = examples.point <= max(HELD_OUT * 2**32, examples.point.min())
-    fitted, held_out = examples.take(~held), examples.take(held)
-    del examples
     first, second, third = jax.random.split(jax.random.key(rng.integers(2**31)), 3)
     state = _initial_state(predictor, fitted, first) if earlier is None else from_dataset(earlier)[1]
     state["scaling"]["scatter"] = jnp.ones(len(predictor.flows))
