@@ -136,6 +136,12 @@ def test_a_row_of_an_unknown_system_is_refused(with_rows):
         with_rows("PbPb502,v2_2,0,5,0.02,0.003,")
 
 
+def test_rows_of_a_system_that_is_not_run_are_named(with_rows):
+    assert with_rows("AuAu200,v2_2,0,5,0.02,0.003,")[1] == [
+        "AuAu200 is not in `systems`, so it is neither fitted nor predicted"
+    ]
+
+
 def test_other_data_change_the_posterior_alone(with_rows):
     plans = [with_rows(rows)[0] for rows in ("PbPb5020,v2_2,0,5,0.02,0.003,", "PbPb5020,v5_2,5,10,0.01,0.003,")]
     plans.append(checked("data: {leave_out: flow}")[0])

@@ -4,7 +4,7 @@ import numpy as np
 
 from hicbayes.campaign.plan import Plan
 from hicbayes.errors import HicbayesError
-from hicbayes.experiment.measurements import measured_series
+from hicbayes.experiment.measurements import measured_series, own_systems
 
 LEAST_EVENTS_PER_CLASS = 2
 
@@ -13,6 +13,8 @@ def _remarks(plan: Plan) -> list[str]:
     campaign = plan.campaign
     measured = {system: measured_series(system, campaign) for system in campaign.systems}
     remarks = [one.remark for own in measured.values() for one in own if one.remark]
+    unlisted = [name for name in [*campaign.collisions, *own_systems(campaign)] if name not in campaign.systems]
+    remarks += [f"{name} is not in `systems`, so it is neither fitted nor predicted" for name in unlisted]
     if not any(one.fitted.any() for own in measured.values() for one in own):
         raise HicbayesError("; ".join(["no measurement is left to fit: check systems, series and data", *remarks]))
     sizes = {f"events.{key}": getattr(campaign.events, key) for key in ("check", "paired")}

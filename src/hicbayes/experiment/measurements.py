@@ -142,6 +142,11 @@ def measured_series(system: str, campaign: Campaign = DEFAULT) -> list[Measured]
     return [_chosen(_compared(system, name, *sources), system, campaign.data) for name in OBSERVABLES]
 
 
+def own_systems(campaign: Campaign) -> list[str]:
+    """Those of which the user's files hold data."""
+    return list(dict.fromkeys(system for system, _ in _own(campaign.data.files, (*SYSTEMS, *campaign.collisions))))
+
+
 def series_of(system: str, campaign: Campaign = DEFAULT) -> list[Series]:
     return [measured.series for measured in measured_series(system, campaign)]
 
