@@ -86,7 +86,8 @@ if __name__ == "__main__":
     run_before("squeue", 'for _ in $(seq 100); do "$real" --noheader | grep -q . || break; sleep 0.5; done')
     os.environ["PATH"] = f"{WRAPPERS}:{os.environ['PATH']}"
     # The two edits that the profile's comments describe.
-    PROFILE.write_text(PROFILE.read_text().replace("# slurm_account", "slurm_account"))
+    shipped = PROFILE.read_text()
+    PROFILE.write_text(shipped.replace("# slurm_account", "slurm_account"))
     with_gpu_nodes()
-    PROFILE.write_text(re.sub(r"^set-resources:.*\n(  .*\n)+", "", PROFILE.read_text(), flags=re.MULTILINE))
+    PROFILE.write_text(re.sub(r"^set-resources:.*\n(  .*\n)+", "", shipped, flags=re.MULTILINE))
     without_gpu_nodes()

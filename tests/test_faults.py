@@ -142,6 +142,8 @@ def test_status_of_a_campaign_that_has_not_started(tmp_path, capsys, monkeypatch
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match=r"no campaign has started in \S+/results/smalest"):
         main(["status", "smalest"])
+    with pytest.raises(SystemExit, match="not a campaign's folder"):
+        main(["status", "./config/checks"])
     (tmp_path / "config/smallest.yaml").write_text("events: {perpoint: 3}")
     with pytest.raises(SystemExit, match="did you mean per_point"):
         main(["status", "smallest"])

@@ -1,4 +1,4 @@
-"""What a job needs on one CPU core. The numbers are fitted to the runs of docs/performance.md."""
+"""What a job needs on one CPU core. The numbers are fitted to the logs of `quick` and `workstation`."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -37,18 +37,20 @@ def _image(campaign: Campaign) -> Cost:
 def _surrogate(plan: Plan) -> Cost:
     campaign, network, image = plan.campaign, plan.campaign.surrogate, _image(plan.campaign)
     sets = [events for events in plan.event_sets().values() if events.purpose == "training"]
+    if plan.branch == FIRST:
+        sets = [events for events in sets if events.design != plan.draws]
     count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
     per_event = 1e-5 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
-    images = 2 * 2e-9 * network.image_cells**2 * count  # two copies, in float16
+    images = 2e-9 * network.image_cells**2 * count  # float16
     store = EVENT_GB * min(count, campaign.events.per_job)
     return Cost(25 + count * per_event, 1.2 + images + store + network.batch * image.gigabytes)
 
 
 def _averages(campaign: Campaign, points: int) -> Cost:
     nodes, events = 20, campaign.observables.events  # initial states of each collision
-    initial_state = _image(campaign).seconds + 6e-5 * (campaign.surrogate.image_cells / 32) ** 2
+    initial_state = _image(campaign).seconds + 2.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
     checks = campaign.events.check * campaign.events.check_points
-    return Cost(10 + events * (nodes * initial_state + 3.5e-6 * points), 1 + 3e-5 * events + EVENT_GB * checks)
+    return Cost(10 + events * (nodes * initial_state + 3.5e-6 * points), 1 + 5e-5 * events + EVENT_GB * checks)
 
 
 def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:

@@ -32,6 +32,8 @@ def record_start(folder: Path, config: Mapping[str, Any], snakefile: Path, targe
 def _last_start(folder: Path) -> tuple[Path, Path, list[str]]:
     """The Snakefile, the config and the targets. Without a record, the config is the one of the campaign's name."""
     workdir = folder.parent.parent
+    if folder.parent.name != "results":
+        raise HicbayesError(f"{folder} is not a campaign's folder: those are results/NAME, where Snakemake ran")
     if (folder / "logs" / START).exists():
         start = json.loads((folder / "logs" / START).read_text())
         return workdir / start["snakefile"], folder / "logs" / CONFIG, start["targets"]

@@ -36,4 +36,4 @@ def run(options: argparse.Namespace) -> None:
             log.warning(
                 f"kept your {copy}, which differs from that of hicbayes: delete it and run init again to get that"
             )
-    log.info(f"In {folder}, `snakemake --cores all` now runs config/quick.yaml.")
+    log.info(f"In {folder.absolute()}, `snakemake --cores all` now runs config/quick.yaml.")
