@@ -36,3 +36,4 @@ rule validate:
         rules.validation_report.output,
         SETTINGS,
         plan.settings_file("validate"),
+        plan.settings_file("closure"),

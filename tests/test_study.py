@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hicbayes.campaign.checks import check
-from hicbayes.campaign.plan import Plan
+from hicbayes.campaign.plan import _STAGES, Plan
 from hicbayes.config import load, validate
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements, series_of
@@ -147,6 +147,15 @@ def test_other_data_change_the_posterior_alone(with_rows):
     plans.append(checked("data: {leave_out: flow}")[0])
     assert len({plan.key("emulator", "PbPb5020") for plan in plans}) == 1
     assert len({plan.key("posterior") for plan in plans}) == 3
+
+
+def test_every_file_of_a_stage_is_watched():
+    package = ROOT / "src/hicbayes"
+    watched = {package / part for _, code in _STAGES.values() for part in code.split()}
+    folders = ("surrogate", "observables", "emulator", "inference", "report", "campaign/jobs")
+    files = {path for folder in folders for path in (package / folder).glob("[a-z]*.py")}
+    assert all(path.exists() for path in watched)
+    assert {path.name for path in files if not {path, path.parent} & watched} == {"checkpoint.py", "hydro.py"}
 
 
 def test_scenarios_share_all_that_they_can():

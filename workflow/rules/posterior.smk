@@ -45,6 +45,7 @@ rule evidence:
     input:
         stores=lambda wildcards: fitted_stores(branch_of(wildcards)),
         posterior=lambda wildcards: branch_of(wildcards).main_posterior(),
+        settings=lambda wildcards: branch_of(wildcards).settings_file("evidence"),
     output:
         evidence=directory(BRANCH + "evidence.zarr"),
     log:

@@ -34,6 +34,7 @@ rule closure:
     input:
         truths=[plan.truth_observables(system) for system in campaign.systems],
         stores=fitted_stores(plan),
+        settings=plan.settings_file("closure"),
     output:
         closure=directory(plan.closure(r"{first,\d+}", r"{end,\d+}")),
     log:

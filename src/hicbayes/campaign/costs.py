@@ -47,7 +47,7 @@ def _surrogate(plan: Plan) -> Cost:
 
 
 def _averages(campaign: Campaign, points: int) -> Cost:
-    nodes, events = 20, campaign.observables.events  # initial states of each collision
+    nodes, events = 18, campaign.observables.events  # initial states of each collision
     initial_state = _image(campaign).seconds + 2.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
     checks = campaign.events.check * campaign.events.check_points
     return Cost(10 + events * (nodes * initial_state + 3.5e-6 * points), 1 + 5e-5 * events + EVENT_GB * checks)

@@ -20,23 +20,30 @@ FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is
 PER_SYSTEM = ("observables", "emulator")  # the stages that have a result for each system
 CLOSURES_PER_JOB = 20
 
-# The keys of the config that each stage reads, and the code that it runs.
-_STAGES = {
+# The keys of the config that each stage reads, and its code, less what an earlier stage lists.
+_STAGES: dict[str, tuple[set[str], str]] = {
     "surrogate": (
         {"seed", "surrogate"},
-        ("surrogate", "features.py", "observables/cuts.py", "campaign/jobs/surrogate.py"),
+        "surrogate/geometry.py surrogate/network.py surrogate/predictor.py surrogate/examples.py surrogate/training.py "
+        "features.py observables/cuts.py campaign/jobs/surrogate.py",
     ),
     "observables": (
         {"seed", "priors", "parameters", "observables"},
-        ("observables", "design.py", "campaign/jobs/observables.py"),
+        "surrogate/averages.py surrogate/depth.py observables design.py campaign/jobs/observables.py",
     ),
     "emulator": (
         {"priors", "emulator"},
-        ("emulator/components.py", "emulator/fitting.py", "emulator/prediction.py", "campaign/jobs/emulator.py"),
+        "emulator/components.py emulator/fitting.py emulator/prediction.py campaign/jobs/emulator.py",
     ),
-    "posterior": ({"seed", "likelihood", "posterior"}, ("inference", "campaign/jobs/posterior.py")),
-    "validate": ({"seed", "validation"}, ("campaign/jobs/validation.py",)),
-    "report": ({"name", "scenarios"}, ("report", "emulator/sensitivity.py", "campaign/jobs/reporting.py")),
+    "posterior": (
+        {"seed", "likelihood", "posterior"},
+        "inference/analysis.py inference/covariances.py inference/likelihood.py inference/posterior.py "
+        "inference/sampler.py campaign/jobs/posterior.py",
+    ),
+    "evidence": (set(), "inference/evidence.py"),
+    "validate": ({"seed", "validation"}, "campaign/jobs/validation.py"),
+    "closure": (set(), "inference/closure.py"),
+    "report": ({"name", "scenarios"}, "report emulator/sensitivity.py campaign/jobs/reporting.py"),
 }
 
 
@@ -129,7 +136,7 @@ class Plan(EventPlan):
         """All that a stage's result depends on."""
         if (stage, system) not in self._settings:
             keys, code = _STAGES[stage]
-            values = self.campaign.model_dump(mode="json", include=keys) | {"code": source_digest(*code)}
+            values = self.campaign.model_dump(mode="json", include=keys) | {"code": source_digest(*code.split())}
             self._settings[stage, system] = json.dumps(values | self._inputs(stage, system), sort_keys=True)
         return self._settings[stage, system]
 
@@ -150,7 +157,7 @@ class Plan(EventPlan):
     def settings_files(self) -> list[Path]:
         """Of all results up to the report."""
         per_system = [(stage, system) for stage in PER_SYSTEM for system in self.campaign.systems]
-        return [self.settings_file("report")] + [
+        return [self.settings_file("report"), *(plan.settings_file("evidence") for plan in self.rivals())] + [
             plan.settings_file(*stage)
             for plan in self.branches.values()
             for stage in [("surrogate",), *per_system, ("posterior",)]

@@ -57,11 +57,11 @@ def table(results: Results, moved: pd.DataFrame) -> pd.DataFrame:
 
 def figure(results: Results, moved: pd.DataFrame) -> Plot:
     names, mev = [fit.scenario for fit in results.scenarios], 1000 * TEMPERATURES
-    page = canvas(11, 3 + 0.42 * len(names))
+    page = canvas(11, max(5.5, 2.2 + 0.36 * len(names)))
     grid = page.subplots(2, 4, sharex="col", sharey=True, width_ratios=(1, 1, 2.2, 0.55))
     scales = {
         "shift": (
-            "Shift of the median\n[baseline's standard deviations]",
+            "Shift of the median\n[baseline's $\\sigma$]",
             "RdBu_r",
             Normalize(-LARGEST_SHIFT, LARGEST_SHIFT),
         ),

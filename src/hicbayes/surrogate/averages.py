@@ -66,7 +66,7 @@ class Ensemble:
 
     def __init__(self, predictor: Predictor, state: State, blocks: Sequence[Block], priors: Priors, tau_0: float):
         self._predictor, self._state = predictor, state
-        self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 4), _Axis(*priors["k_sat"], 1)
+        self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 6), _Axis(*priors["k_sat"], 0.5)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
         system, cells = blocks[0].system, predictor.settings.image_cells
         parts = []
