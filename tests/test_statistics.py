@@ -137,6 +137,13 @@ def test_every_term_of_the_error_model_against_explicit_loops(toy):
     assert log_likelihood(analysis, x) == pytest.approx(expected, abs=1e-6)
 
 
+def test_an_unknown_numerical_error_never_enters_the_likelihood(toy):
+    model, data, observables, emulator = toy
+    observables = observables.assign(bias=observables.bias.where(observables.centrality_low != 5))
+    with pytest.raises(HicbayesError, match="dNch_deta from 5% has too few full events"):
+        analysis_of((model, data, observables, emulator)).target(0.1)
+
+
 def test_an_emulator_used_twice_makes_the_same_error_twice(toy):
     covariance = analysis_of(toy, copies=2).model().covariance(np.full((1, 15), 0.3), np)[0]
     np.testing.assert_allclose(covariance, np.tile(covariance[:3, :3], (2, 2)), rtol=1e-8)

@@ -37,7 +37,9 @@ def parser() -> argparse.ArgumentParser:
         return own
 
     simulate = command("simulate", "Run full events at one parameter point: DIR/events.zarr and DIR/observables.csv.")
-    simulate.add_argument("--system", help="AuAu200, PbPb2760, PbPb5020 or XeXe5440 (default: the config's first)")
+    simulate.add_argument(
+        "--system", help="AuAu200, PbPb2760, PbPb5020, XeXe5440 or one of `collisions` (default: the config's first)"
+    )
     simulate.add_argument("--events", type=int, default=400, metavar="N", help="minimum-bias events (default: 400)")
     simulate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -66,7 +68,9 @@ def parser() -> argparse.ArgumentParser:
 
     data = command("import-data", "Print one series of a HEPData table as CSV, in the columns of `data.files`.", False)
     data.add_argument("file", type=Path, help="a YAML, CSV, JSON or YODA export")
-    data.add_argument("--table", metavar="NAME", help="a YODA object, by name or by index from 0")
+    data.add_argument(
+        "--table", metavar="NAME", help="a YODA object or one of several tables, by name or by index from 0"
+    )
     data.add_argument("--column", metavar="NAME", help="a dependent variable, by name or by index from 0")
     data.add_argument("--system", default="", help="what to write in the column `system`")
     data.add_argument("--observable", default="", help="what to write in the column `observable`")

@@ -14,6 +14,7 @@ from hicbayes.config import Likelihood
 from hicbayes.design import Priors
 from hicbayes.emulator.components import principal_axes, training_values
 from hicbayes.emulator.prediction import joint_processes, to_data
+from hicbayes.errors import HicbayesError
 from hicbayes.inference import covariances
 from hicbayes.inference.likelihood import Emulated, Target
 from hicbayes.observables.catalogue import OBSERVABLES
@@ -130,6 +131,11 @@ class Analysis:
         y = to_model_space(points.value.to_numpy(), points.logarithmic.to_numpy())
         bias = self.vector(lambda _, one: one.observables.bias.values.sum(axis=0))
         numerical = self.matrix(lambda _, one: one.observables.covariance.values.sum(axis=0))
+        for point in points[~np.isfinite(bias + np.diag(numerical))].itertuples():
+            raise HicbayesError(
+                f"{point.system} {point.observable} from {point.centrality_low:g}% has too few full events to measure "
+                "its numerical error: raise events.paired and events.check, or leave it out under `data`"
+            )
         target = self.projected(y + bias, self.assumed_covariance(points, 0 if largest else sigma_th) + numerical)
         theory = largest**2 * self.projection.T @ covariances.theory(points, self.settings) @ self.projection
         return target._replace(theory=theory) if largest else target

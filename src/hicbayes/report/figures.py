@@ -66,46 +66,49 @@ def _compare(axes: Axes, rows: pd.DataFrame, index: int) -> None:
         )
 
 
+def _family(axes: Axes, table: pd.DataFrame, title: str) -> None:
+    """What has been measured of it. If nothing has, all of it."""
+    rows = table[table.observable.isin(FAMILIES[title])]
+    rows = rows[rows.measured.notna()] if rows.measured.notna().any() else rows
+    for name, own in rows.groupby("observable", sort=False):
+        _compare(axes, own, FAMILIES[title].index(name))
+    axes.set(title=title, yscale="log" if title == "Yield" else "linear", xlim=(0, 80))
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high * 6 if title == "Yield" else high + 0.25 * (high - low))
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)
+
+
+def _ratios(axes: Axes, fitted: pd.DataFrame, title: str, sigma_th: float) -> None:
+    for index, name in enumerate(FAMILIES[title]):
+        rows = fitted[fitted.observable == name]
+        centre = (rows.centrality_low + rows.centrality_high) / 2
+        axes.plot(centre, rows.at_median / rows.measured, ".-", color=colour(index), lw=1)
+    axes.axhspan(1 - sigma_th, 1 + sigma_th, color=PRIOR_COLOUR, lw=0)
+    axes.axhline(1, color="black", lw=0.5)
+
+
 def model_and_data(results: Results, system: str) -> Plot:
     table = results.comparison.query("system == @system")
-    figure = canvas(11, 4.6)
-    grid = figure.subplots(2, len(FAMILIES), sharex=True, height_ratios=(3, 1.1))
-    for (axes, ratio), (title, names) in zip(grid.T, FAMILIES.items(), strict=True):
-        for index, name in enumerate(names):
-            rows = table[table.observable == name]
-            if rows.measured.notna().any():
-                _compare(axes, rows[rows.measured.notna()], index)
-            elif not table[table.observable.isin(names)].measured.notna().any():
-                _compare(axes, rows, index)
-            fitted = rows[rows.fitted]
-            ratio.plot(
-                (fitted.centrality_low + fitted.centrality_high) / 2,
-                fitted.at_median / fitted.measured,
-                ".-",
-                color=colour(index),
-                lw=1,
-            )
-        axes.set(title=title, yscale="log" if title == "Yield" else "linear")
-        low, high = axes.get_ylim()
-        axes.set_ylim(low, high * 6 if title == "Yield" else high + 0.25 * (high - low))
-        axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)
-        if not table.fitted.any():
-            ratio.remove()
-            axes.set(xlabel="Centrality [%]", xlim=(0, 80))
-            axes.tick_params(labelbottom=True)
-            continue
-        ratio.axhspan(1 - results.main, 1 + results.main, color=PRIOR_COLOUR, lw=0)
-        ratio.axhline(1, color="black", lw=0.5)
-        ratio.set(xlabel="Centrality [%]", xlim=(0, 80))
-    grid[1, 0].set_ylabel("Model/data")
+    heights = (3, 1.1) if table.fitted.any() else (3,)
+    figure = canvas(11, sum(heights) + 0.5)
+    grid = figure.subplots(len(heights), len(FAMILIES), sharex=True, squeeze=False, height_ratios=heights)
+    for column, title in zip(grid.T, FAMILIES, strict=True):
+        _family(column[0], table, title)
+        for axes in column[1:]:
+            _ratios(axes, table[table.fitted], title, results.main)
+        column[-1].set_xlabel("Centrality [%]")
+    for axes in grid[1:, 0]:
+        axes.set_ylabel("Model/data")
     figure.suptitle(results.label(system))
     caption = (
         f"{results.label(system)}. Bands are 90% intervals of the posterior, with the numerical errors but without the "
-        "theory uncertainty. Filled points are fitted, and open points are not. Below, the model at the posterior "
-        "median over the fitted data, on the band of the theory uncertainty."
+        "theory uncertainty. "
+    ) + (
+        "Filled points are fitted, and open points are not. Below, the model at the posterior median over the fitted "
+        "data, on the band of the theory uncertainty."
+        if table.fitted.any()
+        else "This system is predicted, and not fitted."
     )
-    if not table.fitted.any():
-        caption = caption.partition(" Filled")[0] + " This system is predicted, and not fitted."
     return Plot(f"data_{system}", caption, figure, table)
 
 
