@@ -10,11 +10,12 @@ import pytest
 import torch
 import xarray as xr
 from scipy import stats
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 from hicbayes.config import Campaign, Emulator, Likelihood, Posterior
-from hicbayes.design import latin_hypercube, to_unit_cube
+from hicbayes.design import latin_hypercube, prior_box, samples_of, to_unit_cube
 from hicbayes.emulator.fitting import fit, hyperparameters, tune
+from hicbayes.emulator.placement import covering
 from hicbayes.emulator.prediction import emulate, processes, to_data
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
@@ -83,7 +84,7 @@ def test_the_emulator_finds_the_components_and_learns_them(toy):
 def analysis_of(toy, copies=1, **settings):
     _, data, observables, emulator = toy
     systems = {f"copy{i}": Emulation(emulator, observables, observables, data, 0.02) for i in range(copies)}
-    return Analysis(systems, PRIORS, Likelihood(**settings), 0.999)
+    return Analysis(systems, PRIORS, Likelihood(variance=0.999, **settings))
 
 
 def log_likelihood(analysis, x, sigma_th=0.1):
@@ -142,6 +143,28 @@ def test_an_unknown_numerical_error_never_enters_the_likelihood(toy):
     observables = observables.assign(bias=observables.bias.where(observables.centrality_low != 5))
     with pytest.raises(HicbayesError, match="dNch_deta from 5% has too few full events"):
         analysis_of((model, data, observables, emulator)).target(0.1)
+
+
+def test_nuts_on_a_sketch_gives_the_exact_posterior(toy):
+    """Against plain importance sampling from the prior, which a likelihood this wide allows."""
+    analysis, rng = analysis_of(toy, copies=2), np.random.default_rng(1)
+    model, target, x = analysis.model(), analysis.target(0.2), rng.random((60_000, 15))
+    found = to_unit_cube(samples_of(sample(model, target, PRIORS, Posterior(), [1])), PRIORS)
+    with jax.enable_x64():
+        weights = softmax(np.asarray(exact(Problem(model, target, np.eye(15)), logit(x))[1]))
+    assert found[:, 0].std() < 0.2  # the data say something
+    np.testing.assert_allclose(found.mean(axis=0), weights @ x, atol=0.025)
+    np.testing.assert_allclose(found.std(axis=0), np.sqrt(weights @ (x - weights @ x) ** 2), rtol=0.07)
+
+
+def test_the_emulators_points_reach_into_the_tails():
+    low, high = prior_box(PRIORS)
+    x = np.random.default_rng(1).normal(0.5, 0.03, (1000, 15))
+    x[[900, 901, 902], [0, 3, 8]] += 0.4  # in K_sat, and in each viscosity
+    chosen = covering(low + x * (high - low), PRIORS, 20)
+    assert chosen[:10] == list(range(10))
+    assert len(set(chosen)) == 20
+    assert {900, 901, 902} < set(chosen)
 
 
 def test_an_emulator_used_twice_makes_the_same_error_twice(toy):

@@ -29,7 +29,8 @@ _STAGES: dict[str, tuple[set[str], str]] = {
     ),
     "observables": (
         {"seed", "priors", "parameters", "observables"},
-        "surrogate/averages.py surrogate/depth.py observables design.py campaign/jobs/observables.py",
+        "surrogate/averages.py surrogate/depth.py emulator/placement.py observables design.py "
+        "campaign/jobs/observables.py",
     ),
     "emulator": (
         {"priors", "emulator"},
@@ -38,7 +39,7 @@ _STAGES: dict[str, tuple[set[str], str]] = {
     "posterior": (
         {"seed", "likelihood", "posterior"},
         "inference/analysis.py inference/covariances.py inference/likelihood.py inference/posterior.py "
-        "inference/sampler.py campaign/jobs/posterior.py",
+        "inference/sampler.py inference/sketch.py campaign/jobs/posterior.py",
     ),
     "evidence": (set(), "inference/evidence.py"),
     "validate": ({"seed", "validation"}, "campaign/jobs/validation.py"),
@@ -197,7 +198,7 @@ class Plan(EventPlan):
         """The baseline, and the scenarios that fit the same data in the same space. Empty if there is no such one."""
 
         def space(plan: Plan) -> Any:
-            return plan.data_key, plan.campaign.likelihood.space, plan.campaign.emulator.variance
+            return plan.data_key, plan.campaign.likelihood.space, plan.campaign.likelihood.variance
 
         same = [plan for plan in self.scenarios.values() if space(plan) == space(self)]
         return [self, *same] if same else []

@@ -34,6 +34,8 @@ def device_of(snakemake: Any, plan: Plan) -> str:
 def start_jax(device: str) -> None:
     """Call before JAX is imported."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # other jobs may share the card
+    if device == "cpu":  # a job has one core, and XLA's threads would cost it a third of its time
+        os.environ.setdefault("PJRT_NPROC", "1")
     import jax
 
     if device == "cpu":

@@ -71,7 +71,7 @@ class Observables(Settings):
 
 class Emulator(Settings):
     variance: float = Field(0.999, ge=0.5, lt=1)
-    """The part of the variance that the principal components keep."""
+    """The part of the variance that the emulated components keep."""
     iterations: int = Field(60, ge=1, le=5000)
     """Steps that tune the kernels."""
 
@@ -79,6 +79,8 @@ class Emulator(Settings):
 class Likelihood(Settings):
     space: Literal["components", "observables"] = "components"
     """Compare the principal components of the fitted data, as the paper does, or every point."""
+    variance: float = Field(0.99, ge=0.5, lt=1)
+    """The part of the variance that those components hold."""
     theory_length: float = Field(0.0, ge=0, le=1000)
     """The theory errors of one series are correlated as exp(-distance/this), in percent of centrality."""
     theory_shared: float = Field(0.0, ge=0, le=1)

@@ -71,6 +71,10 @@ class Processes(NamedTuple):
         """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""
         return self.weights / np.linalg.norm(self.whitening, axis=1)
 
+    def correlation(self) -> np.ndarray:
+        """Of the components' errors, which come from the same gaps between the same points."""
+        return np.atleast_2d(np.corrcoef(self.leave_one_out_pulls()))
+
 
 def processes(emulator: xr.Dataset) -> Processes:
     x, lengthscale, coordinates = emulator.inputs.values, emulator.lengthscale.values, None
@@ -113,7 +117,9 @@ def emulate(emulator: xr.Dataset, points: np.ndarray) -> tuple[np.ndarray, np.nd
     chunks = np.array_split(x, -(-len(x) // 100))
     mean, variance = (np.concatenate([moment(chunk) for chunk in chunks]) for moment in (gp.mean, gp.variance))
     matrix = to_data(emulator)
-    return emulator.centre.values + mean @ matrix, np.sqrt(variance @ matrix**2 + emulator.truncation.values**2)
+    loadings = np.sqrt(variance)[..., None] * matrix
+    variance = (loadings * (gp.correlation() @ loadings)).sum(axis=1) + emulator.truncation.values**2
+    return emulator.centre.values + mean @ matrix, np.sqrt(variance)
 
 
 def predict(emulator: xr.Dataset, observables: xr.Dataset, points: np.ndarray) -> xr.Dataset:

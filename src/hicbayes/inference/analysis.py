@@ -42,7 +42,6 @@ class Analysis:
     systems: Mapping[str, Emulation]
     physical_priors: Priors
     settings: Likelihood
-    variance: float  # that the principal components keep
 
     @functools.cached_property
     def fitted(self) -> dict[str, Emulation]:
@@ -79,7 +78,7 @@ class Analysis:
         parts = []
         for system in self.fitted.values():
             standardised, _, scale = training_values(system.basis.isel(datum=system.data.fitted.values))
-            parts.append((principal_axes(standardised, self.variance) / scale).T)
+            parts.append((principal_axes(standardised, self.settings.variance) / scale).T)
         return scipy.linalg.block_diag(*parts)
 
     @functools.cached_property
@@ -99,15 +98,23 @@ class Analysis:
         theory = {"sigma_th": (0.0, self.settings.theory_fitted)} if self.settings.theory_fitted else {}
         return {**self.physical_priors, **dict.fromkeys(self.nonflow, (0.0, self.settings.nonflow)), **theory}
 
+    @property
+    def candidates(self) -> np.ndarray:
+        """The emulators' points on the unit cube, from the likeliest of which chains start.
+
+        From the prior, they can be caught in a corner where only the emulators' uncertainty makes the fit tolerable.
+        """
+        inputs = next(iter(self.fitted.values())).emulator.inputs.values
+        return np.pad(inputs, [(0, 0), (0, len(self.priors) - inputs.shape[1])], constant_values=0.3)
+
     def model(self) -> Emulated:
         loadings = {name: to_data(one.emulator)[:, one.data.fitted.values] for name, one in self.fitted.items()}
         needed = {name: matrix.any(axis=1) for name, matrix in loadings.items()}
         processes = joint_processes([one.emulator.isel(component=needed[name]) for name, one in self.fitted.items()])
-        # All systems are emulated on the same points, so they err together, and Eq. 25 would count one error as many.
-        correlation = np.atleast_2d(np.corrcoef(processes.leave_one_out_pulls()))
+        # The systems err together, so Eq. 25 would count one error of the emulators as several.
         return Emulated(
             processes,
-            correlation,
+            processes.correlation(),
             self.vector(lambda _, one: one.emulator.centre.values),
             scipy.linalg.block_diag(*(matrix[needed[name]] for name, matrix in loadings.items())),
             np.reshape(list(self.nonflow.values()), (-1, len(self.points))),

@@ -44,16 +44,13 @@ def closure(
     model: Emulated, analysis: Analysis, truths: Truths, number: int, sigma_th: float, seed: Sequence[int]
 ) -> xr.Dataset:
     target, priors = pseudo_data(analysis, truths, number, sigma_th, np.random.default_rng(seed)), analysis.priors
-    name, system = next(iter(analysis.fitted.items()))
-    # Without a theory uncertainty the likelihood has narrow side modes, in which chains from the prior get stuck.
-    candidates = None if sigma_th else system.emulator.inputs.values
     try:
-        samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, candidates))
+        samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, analysis.candidates))
     except NotConverged:  # the page counts these, and the other tests still stand
         samples = np.full((1, len(VARIABLES)), np.nan)
     low, high = prior_box(priors)
     columns = {
-        "rank": np.heaviside(truths[name].design.values[number] - samples, 0.5).mean(axis=0),
+        "rank": np.heaviside(next(iter(truths.values())).design.values[number] - samples, 0.5).mean(axis=0),
         "width": np.ptp(np.quantile(samples, [0.05, 0.95], axis=0), axis=0) / np.where(high > low, high - low, np.nan),
     }
     variables = {key: (("truth", "variable"), [values]) for key, values in columns.items()}

@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.linalg import solve_triangular
 
-from hicbayes.emulator.prediction import Processes
+from hicbayes.inference.sketch import fit_sketch
 from hicbayes.physics.parameters import VARIABLES
 
 
@@ -20,7 +21,7 @@ class Target(NamedTuple):
 class Emulated(NamedTuple):
     """The emulators of all systems. A point x holds VARIABLES, and then the g_n of a nonflow term."""
 
-    processes: Processes
+    processes: Any  # Processes, or their Sketch
     correlation: Any  # [component, component] of their errors
     centre: Any  # [fitted point], in the model space
     to_points: Any  # [component, fitted point]
@@ -38,6 +39,17 @@ class Emulated(NamedTuple):
         error = xp.sqrt(self.processes.variance(x[:, : len(VARIABLES)], xp))
         loadings = error[..., None] * (self.to_points @ self.projection)
         return loadings.swapaxes(1, 2) @ (self.correlation @ loadings)
+
+    def sketch(self, x: np.ndarray, whitening: np.ndarray, tolerance: float) -> "Emulated":
+        """Close to this model at x. Points between the emulators' own keep it sane elsewhere."""
+        own = self.processes.inputs[:, : len(VARIABLES)]
+        points = np.vstack([x[:, : len(VARIABLES)], 0.75 * own + 0.25 * np.roll(own, 1, axis=0)])
+        loadings = self.to_points @ self.projection @ whitening
+        return self._replace(processes=fit_sketch(self.processes, points, loadings, tolerance))
+
+    def size(self, x: Any, xp: Any) -> Any:
+        """Of a sketch's covariance."""
+        return self.processes.size(x[..., : len(VARIABLES)], xp)
 
 
 def gaussian_terms(residual: Any, covariance: Any) -> tuple[Any, Any]:

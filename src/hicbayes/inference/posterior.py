@@ -79,7 +79,7 @@ def sample(
     problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
     with jax.enable_x64():
         first, *keys = jax.random.split(jax.random.key(rng.integers(2**31)), MOST_ROUNDS + 1)
-        chains, parts = warm_up(problem, settings.chains, settings.warmup, first, candidates), []
+        (problem, chains), parts = warm_up(problem, settings.chains, settings.warmup, first, candidates), []
         for key in keys:
             chains, part = draw(problem, chains, key, settings.draws)
             parts.append(jax.device_get(part))

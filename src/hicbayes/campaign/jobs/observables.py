@@ -7,6 +7,7 @@ from hicbayes.campaign.jobs.hydro import full_events, pool
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import MOST_CHECK_POINTS
 from hicbayes.design import as_design, latin_hypercube, prior_box
+from hicbayes.emulator.placement import covering
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.classes import Sample
 from hicbayes.observables.cuts import sample_of
@@ -36,8 +37,8 @@ def _emulator_points(plan: Plan) -> xr.Dataset:
     campaign, sizes = plan.campaign, plan.campaign.observables
     training = latin_hypercube(campaign.priors, sizes.points, stream(campaign.seed, "emulator")).design.values
     if plan.two_rounds and plan.branch != FIRST:
-        held_out, drawn, _ = np.split(pool(plan)[::-1][MOST_CHECK_POINTS:], np.cumsum([sizes.held_out, sizes.points]))
-        training = np.concatenate([training, drawn])
+        held_out, drawn = np.split(pool(plan)[::-1][MOST_CHECK_POINTS:], [sizes.held_out])
+        training = np.concatenate([training, drawn[covering(drawn, campaign.priors, sizes.points)]])
     else:
         held_out = latin_hypercube(campaign.priors, sizes.held_out, stream(campaign.seed, "held out")).design.values
     points = np.concatenate([training, held_out])

@@ -26,7 +26,7 @@ def analysis_of(plan: Plan) -> Analysis:
         )
         for name in campaign.systems
     }
-    return Analysis(systems, campaign.priors, campaign.likelihood, campaign.emulator.variance)
+    return Analysis(systems, campaign.priors, campaign.likelihood)
 
 
 def posterior(plan: Plan) -> None:
@@ -35,7 +35,9 @@ def posterior(plan: Plan) -> None:
     for sigma_th, path in plan.posteriors().items():
         log.info(f"theory uncertainty {sigma_th:.0%}")
         seed = stream(campaign.seed, "posterior", f"{sigma_th:g}")
-        result = sample(model, analysis.target(sigma_th), analysis.priors, campaign.posterior, seed)
+        result = sample(
+            model, analysis.target(sigma_th), analysis.priors, campaign.posterior, seed, candidates=analysis.candidates
+        )
         write(result, schemas.POSTERIOR, path, campaign)
 
 
