@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hicbayes.config import Campaign
-from hicbayes.emulator.prediction import predict
+from hicbayes.emulator.prediction import Processes, predict
 from hicbayes.store import schemas
 from hicbayes.store.files import read, read_tree
 from verification import ROOT
@@ -26,7 +26,8 @@ def test_each_opens_whole_with_its_config(released, name):
     assert Campaign.model_validate_json(tree.attrs["config"]).name == "workstation"
 
 
-def test_an_emulator_predicts_what_it_did(released):
+def test_an_emulator_predicts_what_it_did(released, monkeypatch):
+    monkeypatch.setattr(Processes, "correlation", lambda self: np.eye(3))  # as that version assumed
     observables = read(schemas.OBSERVABLES, released / "observables.zarr")
     found = predict(read(schemas.EMULATOR, released / "emulator.zarr"), observables, observables.design.values[:1])
     np.testing.assert_allclose(

@@ -148,7 +148,7 @@ def test_an_unknown_numerical_error_never_enters_the_likelihood(toy):
 def test_nuts_on_a_sketch_gives_the_exact_posterior(toy):
     """Against plain importance sampling from the prior, which a likelihood this wide allows."""
     analysis, rng = analysis_of(toy, copies=2), np.random.default_rng(1)
-    model, target, x = analysis.model(), analysis.target(0.2), rng.random((60_000, 15))
+    model, target, x = analysis.model(), analysis.target(0.15), rng.random((60_000, 15))
     found = to_unit_cube(samples_of(sample(model, target, PRIORS, Posterior(), [1])), PRIORS)
     with jax.enable_x64():
         weights = softmax(np.asarray(exact(Problem(model, target, np.eye(15)), logit(x))[1]))
