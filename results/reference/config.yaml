@@ -7,12 +7,12 @@ model:
 
 design:
   points: 300
-  posterior_points: 200 # the second round
+  posterior_points: 800 # the second round
 
 events:
   per_point: 8
   per_job: 1000
-  check: 2500 # at each of
+  check: 5000 # at each of
   check_points: 2
   paired: 100
 
@@ -27,7 +27,7 @@ surrogate:
   learning_rate: 0.005
 
 observables:
-  points: 400 # in each round
+  points: 280 # in each round
   held_out: 200
   events: 20000
 
@@ -35,3 +35,25 @@ posterior:
   sigma_th: [0.2, 0.1, 0.3]
   chains: 4
   draws: 1000
+
+# Each is a change to the settings above. docs/scenarios.md explains them.
+scenarios:
+  theory_by_centrality: {likelihood: {theory_length: 30}} # percent
+  theory_by_observable: {likelihood: {theory_shared: 0.5}}
+  theory_fitted: {likelihood: {theory_fitted: 0.5}}
+  correlated_systematics: {likelihood: {systematic_length: 100}}
+  nonflow: {likelihood: {nonflow: 0.05}}
+  saturation_error: {likelihood: {saturation_error: true}}
+  full_space: {likelihood: {space: observables}}
+  without_AuAu200: {data: {leave_out: AuAu200}}
+  without_PbPb2760: {data: {leave_out: PbPb2760}}
+  without_PbPb5020: {data: {leave_out: PbPb5020}}
+  without_XeXe5440: {data: {leave_out: XeXe5440}}
+  without_yields: {data: {leave_out: yields}}
+  without_mean_pt: {data: {leave_out: mean_pt}}
+  without_flow: {data: {leave_out: flow}}
+  without_cumulants: {data: {leave_out: cumulants}}
+  triaxial_xenon: {collisions: {XeXe5440: {nucleus: {beta_2: 0.21, gamma: 27}}}}
+  # These run all the hydrodynamics again:
+  # equilibrium_delta_f: {model: {bulk_delta_f: equilibrium}}
+  # hotter_ceiling: {model: {t_freeze_out: 0.16}}
