@@ -66,6 +66,12 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module", params=["metadata kept", "metadata lost"])
+def finished(folder, tmp_path_factory, request):
+    ignored = shutil.ignore_patterns(".snakemake") if "lost" in request.param else None
+    return shutil.copytree(folder, tmp_path_factory.mktemp("finished"), dirs_exist_ok=True, ignore=ignored)
+
+
 @pytest.fixture
 def plan(folder):
     return Plan(load(TINY), folder / "results/tiny")
@@ -119,15 +125,8 @@ FROM_SURROGATE = FROM_EMULATOR | {"surrogate", "observables"}
         ("model.courant=0.3", FROM_SURROGATE | {"events"}),
     ],
 )
-@pytest.mark.parametrize("metadata", ["kept", "lost"])
-def test_a_change_reruns_what_depends_on_it(folder, tmp_path, change, expected, metadata):
-    shutil.copytree(
-        folder,
-        tmp_path,
-        dirs_exist_ok=True,
-        ignore=shutil.ignore_patterns(".snakemake") if metadata == "lost" else None,
-    )
-    assert planned(tmp_path, change)[0] == expected
+def test_a_change_reruns_what_depends_on_it(finished, change, expected):
+    assert planned(finished, change)[0] == expected
 
 
 @pytest.mark.parametrize(
@@ -139,8 +138,8 @@ def test_a_change_reruns_what_depends_on_it(folder, tmp_path, change, expected, 
         ("systems=[XeXe5440, AuAu200]", "AuAu200"),
     ],
 )
-def test_adding_work_runs_only_the_new_events(folder, change, new):
-    outputs = re.findall(r"^ +output: (\S+/events/\S+)", planned(folder, change)[1], re.MULTILINE)
+def test_adding_work_runs_only_the_new_events(finished, change, new):
+    outputs = re.findall(r"^ +output: (\S+/events/\S+)", planned(finished, change)[1], re.MULTILINE)
     assert outputs
     assert all(new in path for path in outputs)
 
@@ -148,12 +147,12 @@ def test_adding_work_runs_only_the_new_events(folder, change, new):
 @pytest.mark.parametrize(
     ("edited", "expected"), [("physics/ekrt.py", FROM_SURROGATE | {"events"}), ("report/style.py", {"report"})]
 )
-def test_changed_code_reruns_what_depends_on_it(folder, tmp_path, monkeypatch, edited, expected):
+def test_changed_code_reruns_what_depends_on_it(finished, tmp_path, monkeypatch, edited, expected):
     package = shutil.copytree(ROOT / "src/hicbayes", tmp_path / "hicbayes", ignore=shutil.ignore_patterns("*.pyc"))
     with (package / edited).open("a") as source:
         source.write("# changed\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert planned(folder)[0] == expected
+    assert planned(finished)[0] == expected
 
 
 def test_not_even_a_forced_run_deletes_finished_events(folder):
