@@ -36,13 +36,19 @@ def _on_device(function):
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, host):
-        self.host = host
+        vars(self)["host"] = host
+
+    def __setattr__(self, name, value):
+        setattr(self.host, name, _unwrap(value))
 
     def __array__(self, *args, **options):
         raise TypeError("a device array was converted implicitly")
 
     def __array_ufunc__(self, ufunc, method, *args, **options):
         return _on_device(getattr(ufunc, method))(*args, **options)
+
+    def __array_function__(self, function, types, args, options):
+        return getattr(_Namespace(), function.__name__)(*args, **options)
 
     def __getattr__(self, name):
         value = getattr(self.host, name)

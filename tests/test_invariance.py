@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hicbayes.events import Run, join_events, outcomes_dataset, simulate
 from hicbayes.observables.catalogue import MULTIPLICITY, Cut, Quantity
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.collision import Event, ekrt_event, run_batch
+from hicbayes.physics.collision import Event, ekrt_events, run_batch
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
@@ -33,7 +33,7 @@ def observe(event):
 
 
 def observe_nucleons(z):
-    return observe(ekrt_event(SYSTEMS["PbPb5020"], np.stack([z.real, z.imag], -1), matter(0.14)))
+    return observe(*ekrt_events(SYSTEMS["PbPb5020"], np.stack([z.real, z.imag], -1)[None], matter(0.14)))
 
 
 @settings(max_examples=6)

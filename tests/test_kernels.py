@@ -11,11 +11,12 @@ from hicbayes.errors import HicbayesError
 from hicbayes.kernels import cpu
 from hicbayes.kernels.device import CPU, REFERENCE, select_device
 from hicbayes.kernels.symbols import Program
-from hicbayes.physics.collision import Matter, run_events
+from hicbayes.physics.collision import Matter, ekrt_events, run_events
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.systems import SYSTEMS
 from hicbayes.tables import load_hadrons
-from verification import lead_event, relative_l2
+from verification import lead_nucleons, relative_l2
 from verification.cuda_compiler import KERNELS, resources
 
 POINTS = Parameters(), Parameters(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem=0.16)
@@ -24,7 +25,8 @@ POINTS = Parameters(), Parameters(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem
 def spectra_on(device, dx=0.4):
     """Two events at each of two points, which a GPU takes in one batch."""
     matters = [Matter(point, Model(dx=dx), load_hadrons(), device) for point in POINTS]
-    events = (lead_event(matter, centrality) for matter in matters for centrality in (60, 76))
+    nucleons = np.array([lead_nucleons(centrality) for centrality in (60, 76)])
+    events = (event for matter in matters for event in ekrt_events(SYSTEMS["PbPb5020"], nucleons, matter))
     return np.array([outcome.spectra for outcome in run_events(events)])
 
 

@@ -4,6 +4,7 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mock_gpu import MOCK_GPU
 
 from hicbayes.config import Surrogate, load
 from hicbayes.events import Run, simulate
@@ -12,6 +13,7 @@ from hicbayes.observables.catalogue import MULTIPLICITY, quantities_of
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.systems import SYSTEMS
 from hicbayes.seeds import Block, blocks
 from hicbayes.surrogate import geometry
@@ -132,3 +134,17 @@ def test_the_examples_do_not_depend_on_how_the_events_were_split_into_jobs():
     np.testing.assert_equal(whole, split)
     assert len(whole[1].point) > 0
     assert not set(whole[0].point) & set(whole[1].point)
+
+
+@pytest.mark.parametrize("card", ["mock", pytest.param("real", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("cells", [32, 64])
+def test_a_gpu_describes_initial_states_as_the_cpu_does(request, card, cells):
+    device = MOCK_GPU if card == "mock" else request.getfixturevalue("gpu")
+    system = SYSTEMS["XeXe5440"]
+    nucleons = stratified_collisions(system, 10, [3]).nucleons[:8]
+    expected, found = (
+        geometry.geometry(geometry.overlap(own, 0.4, cells), system, 0.5, 0.2, cells)
+        for own in (nucleons, device.xp.asarray(nucleons))
+    )
+    for one, other in zip(found, expected, strict=True):
+        np.testing.assert_allclose(device.to_host(one), other, rtol=1e-3, atol=1e-4)

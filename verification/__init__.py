@@ -8,7 +8,7 @@ import numpy as np
 
 from hicbayes.kernels.device import select_device
 from hicbayes.physics import ekrt
-from hicbayes.physics.collision import Matter, ekrt_event
+from hicbayes.physics.collision import Matter, ekrt_events
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
@@ -52,7 +52,8 @@ def lead_nucleons(centrality, seed=1):
 
 
 def lead_event(matter, centrality, seed=1):
-    return ekrt_event(SYSTEMS["PbPb5020"], lead_nucleons(centrality, seed), matter)
+    (event,) = ekrt_events(SYSTEMS["PbPb5020"], lead_nucleons(centrality, seed)[None], matter)
+    return event._replace(energy_density=matter.device.to_host(event.energy_density))
 
 
 def plane(cells, dx):

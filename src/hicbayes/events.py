@@ -15,7 +15,7 @@ from hicbayes.kernels.device import Device, select_device
 from hicbayes.observables.catalogue import Series
 from hicbayes.observables.classes import class_averages, data_index, jackknife
 from hicbayes.observables.cuts import sample_of
-from hicbayes.physics.collision import Event, Matter, Outcome, ekrt_event, run_events
+from hicbayes.physics.collision import Event, Matter, Outcome, ekrt_events, run_events
 from hicbayes.physics.evolution import EventFailure, History
 from hicbayes.physics.hadrons import HadronTable
 from hicbayes.physics.model import Model
@@ -69,8 +69,7 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
 
     def initial_states() -> Iterator[Event]:
         for (block, parameters), sample in zip(runs, collisions, strict=True):
-            matter = _matter(parameters, model, device)
-            yield from (ekrt_event(block.system, nucleons, matter) for nucleons in sample.nucleons)
+            yield from ekrt_events(block.system, sample.nucleons, _matter(parameters, model, device))
 
     try:
         with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.device import Device
+from hicbayes.kernels.device import Array, Device
 from hicbayes.physics import ekrt
 from hicbayes.physics.eos import equation_of_state
 from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
@@ -50,7 +50,7 @@ class Matter:
 
 class Event(NamedTuple):
     matter: Matter
-    energy_density: np.ndarray  # [y, x] at tau_0, GeV/fm^3
+    energy_density: Array  # [y, x] at tau_0, GeV/fm^3
 
 
 class Outcome(NamedTuple):
@@ -67,15 +67,18 @@ class Outcome(NamedTuple):
         return "reached_floor" if self.floor_fraction > 0.01 else "frozen_out"
 
 
-def ekrt_event(system: System, nucleons: np.ndarray, matter: Matter) -> Event:
-    """The EKRT profile of one collision, cut to the rectangle that holds its matter."""
-    p, model = matter.parameters, matter.model
+def ekrt_events(system: System, nucleons: np.ndarray, matter: Matter) -> Iterator[Event]:
+    """The EKRT profile of each collision, on the device, cut to the rectangle that holds its matter."""
+    p, model, device = matter.parameters, matter.model, matter.device
     axis = ekrt.cell_centres(2 * int((_LARGEST_RADIUS + 2 * p.sigma_n) / model.dx), model.dx)
-    energy = ekrt.energy_density(
-        ekrt.overlap_density(nucleons, p.sigma_n, axis), p.k_sat, system.saturation, model.tau_0
-    )
-    rows, columns = (np.flatnonzero((energy >= min(THIN, energy.max())).any(axis=axis)) for axis in (1, 0))
-    return Event(matter, energy[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+    at_once = max(1, device.batch_cells // len(axis) ** 2)
+    for start in range(0, len(nucleons), at_once):
+        overlap = ekrt.overlap_density(device.xp.asarray(nucleons[start : start + at_once]), p.sigma_n, axis)
+        energy = ekrt.energy_density(overlap, p.k_sat, system.saturation, model.tau_0)
+        dense = energy >= np.minimum(THIN, energy.max(axis=(1, 2), keepdims=True))
+        for profile, *used in zip(energy, *(device.to_host(dense.any(axis=axis)) for axis in (2, 1)), strict=True):
+            rows, columns = map(np.flatnonzero, used)
+            yield Event(matter, profile[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
 
 
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
@@ -117,14 +120,15 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
 
 def _batches(events: Iterator[Event]) -> Iterator[list[Event]]:
     batch: list[Event] = []
+    largest = np.zeros(2, int)
     for event in events:
-        device = event.matter.device
-        largest = np.max([member.energy_density.shape for member in [*batch, event]], axis=0).prod()
+        device, shape = event.matter.device, np.array(event.energy_density.shape)
+        largest = np.maximum(largest, shape)
         # On a CPU, mixing points gains nothing, and keeping them apart makes results the same bit for bit.
         new_point = device.name != "gpu" and batch and event.matter is not batch[-1].matter
-        if batch and (new_point or largest * (len(batch) + 1) > device.batch_cells):
+        if batch and (new_point or largest.prod() * (len(batch) + 1) > device.batch_cells):
             yield batch
-            batch = []
+            batch, largest = [], shape
         batch.append(event)
     if batch:
         yield batch

@@ -1,4 +1,4 @@
-"""The EKRT initial energy density (Eqs. 2-5)."""
+"""The EKRT initial energy density (Eqs. 2-5), on the device that holds the nucleons."""
 
 import numpy as np
 
@@ -16,7 +16,8 @@ def overlap_density(nucleons: np.ndarray, sigma_n: float, axis: np.ndarray) -> n
     """T_A T_B in fm^-4 (Eqs. 2-3) on the grid [..., y, x], for nucleons [..., nucleus, nucleon, (x, y)]."""
     # A Gaussian factorises, so the sum over nucleons is a matrix product. Cutting it off avoids slow denormals.
     scale = np.float32(np.sqrt(0.5) / sigma_n)
-    exponent = np.square(scale * axis.astype(np.float32) - scale * np.moveaxis(nucleons, -1, 0)[..., None])
+    axis = np.asarray(axis, np.float32, like=nucleons)
+    exponent = np.square(scale * axis - scale * np.moveaxis(nucleons, -1, 0)[..., None])
     near = exponent < 20
     gaussians = np.exp(np.negative(np.minimum(exponent, 20, out=exponent), out=exponent), out=exponent)
     along_x, along_y = np.multiply(gaussians, near, out=gaussians)

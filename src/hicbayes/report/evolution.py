@@ -4,7 +4,7 @@ import numpy as np
 
 from hicbayes.fields import fields_dataset
 from hicbayes.kernels.device import CPU
-from hicbayes.physics.collision import Event, Matter, ekrt_event, run_batch
+from hicbayes.physics.collision import Event, Matter, ekrt_events, run_batch
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.report.results import Results
@@ -20,7 +20,7 @@ def one_event(results: Results) -> Plot:
     model = campaign.model.model_copy(update={"dx": 0.2})
     matter = Matter(Parameters.from_vector(results.median), model, load_hadrons(model.hadrons), CPU)
     collision = stratified_collisions(system, 10, [campaign.seed]).take(slice(1, 2))
-    profile = ekrt_event(system, collision.nucleons[0], matter).energy_density
+    profile = next(ekrt_events(system, collision.nucleons, matter)).energy_density
     room = np.maximum(int(2 * HALF_WIDTH / model.dx) + 2 - np.array(profile.shape), 0) // 2
     times = list(model.tau_0 + _TIMES_AFTER_START)
     (outcome,) = run_batch([Event(matter, np.pad(profile, room[:, None]))], times)

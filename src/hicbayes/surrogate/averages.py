@@ -1,5 +1,6 @@
 """The observables stage: class averages of many surrogate events at each of many parameter points."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,8 +18,8 @@ from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.systems import System
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
-from hicbayes.surrogate.examples import geometry_of
-from hicbayes.surrogate.geometry import Geometry, geometry, overlap
+from hicbayes.surrogate.examples import geometry_of, images_at_once, network_device
+from hicbayes.surrogate.geometry import geometry, overlap
 from hicbayes.surrogate.predictor import Prediction, Predictor, matter_features
 from hicbayes.surrogate.training import State
 
@@ -69,22 +70,21 @@ class Ensemble:
         self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 6), _Axis(*priors["k_sat"], 0.5)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
         system, cells = blocks[0].system, predictor.settings.image_cells
-        parts = []
+        device = network_device()
+        at_once, parts = images_at_once(device, cells), []
         with progress(f"{system.name} initial states", len(self.block)) as bar:
-            for block in blocks:
-                nucleons, nodes = stratified_collisions(system, block.events, block.seed).nucleons, []
+            for group in itertools.batched(blocks, max(1, at_once // blocks[0].events)):
+                nucleons = np.concatenate([stratified_collisions(system, b.events, b.seed).nucleons for b in group])
+                pieces, nodes = np.array_split(device.xp.asarray(nucleons), -(-len(nucleons) // at_once)), []
                 for sigma_n in self._sigma_n.nodes:
-                    overlaps = [
-                        overlap(few, sigma_n, cells) for few in np.array_split(nucleons, -(-block.events // 20))
-                    ]
+                    overlaps = [overlap(few, sigma_n, cells) for few in pieces]
                     for k_sat in self._k_sat.nodes:
                         shapes = (geometry(few, system, k_sat, tau_0, cells) for few in overlaps)
-                        shape = Geometry(*map(np.concatenate, zip(*shapes, strict=True)))
-                        nodes.append(
-                            (predictor.features(state, shape.image), shape.scales, shape.modes.view(np.float32))
-                        )
+                        image, scales, modes = map(np.concatenate, zip(*shapes, strict=True))
+                        known = map(device.to_host, (scales, modes.view(np.float32)))
+                        nodes.append((predictor.features(state, image), *known))
                 parts.append([np.array(column) for column in zip(*nodes, strict=True)])
-                bar.update(block.events)
+                bar.update(len(nucleons))
         # [chunk, node, event, ...], with the last chunk filled up by repeats
         chunks = -(-len(self.block) // _EVENTS_AT_ONCE) if jax.default_backend() == "cpu" else 1
         rows = np.resize(np.arange(len(self.block)), (chunks, -(-len(self.block) // chunks)))

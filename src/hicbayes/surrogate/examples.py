@@ -9,9 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
+from hicbayes.kernels.device import Device, select_device
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.systems import System
-from hicbayes.surrogate.geometry import Geometry, geometry, overlap
+from hicbayes.surrogate.geometry import Geometry, geometry, grid_size, overlap
 from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
 
 HELD_OUT = 0.1  # of the design points
@@ -31,18 +32,29 @@ class Examples(NamedTuple):
         return Examples(*(column[events] for column in self))
 
 
+def network_device() -> Device:
+    """Initial states are described where the network runs."""
+    return select_device("cpu" if jax.default_backend() == "cpu" else "auto")
+
+
+def images_at_once(device: Device, cells: int) -> int:
+    """On a CPU, few enough to stay in the cache."""
+    return max(16, 4 * device.batch_cells // grid_size(cells) ** 2)
+
+
 def geometry_of(events: xr.Dataset, system: System, tau_0: float, cells: int) -> Geometry:
+    device = network_device()
     initial = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values
-    # Neighbours at one point are done together, a few at a time so that they stay in the cache. The groups are counted
-    # from the start of each point, so that rounding does not depend on how the points were split into jobs.
+    # Neighbours at one point are done together. The groups are counted from the start of each point, so that rounding
+    # does not depend on how the points were split into jobs.
     index, changed = np.arange(len(initial)), (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1)
     if "block" in events:
         changed |= np.diff(events.block.values, prepend=-1) != 0
-    starts = np.flatnonzero((index - np.maximum.accumulate(index * changed)) % 16 == 0)
+    starts = np.flatnonzero((index - np.maximum.accumulate(index * changed)) % images_at_once(device, cells) == 0)
     parts = [
-        geometry(overlap(nucleons, sigma_n, cells), system, k_sat, tau_0, cells)
+        list(map(device.to_host, geometry(overlap(nucleons, sigma_n, cells), system, k_sat, tau_0, cells)))
         for nucleons, (k_sat, sigma_n) in zip(
-            np.split(events.nucleons.values, starts[1:]), initial[starts], strict=True
+            map(device.xp.asarray, np.split(events.nucleons.values, starts[1:])), initial[starts], strict=True
         )
     ]
     return Geometry(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,4 +1,7 @@
-"""What the network is given of an initial state: its image, and the size and shape that are known without learning."""
+"""What the network is given of an initial state: its image, and the size and shape that are known without learning.
+
+It is found on the device that holds the nucleons.
+"""
 
 import functools
 from typing import NamedTuple
@@ -6,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import convolve2d
 
+from hicbayes.kernels.device import Array
 from hicbayes.physics import ekrt
 from hicbayes.physics.systems import System
 
@@ -23,9 +27,9 @@ _DEGREE = HARMONICS + 2 * (_RADIAL_ORDERS - 1)
 class Geometry(NamedTuple):
     """Each array has the event as its first axis."""
 
-    image: np.ndarray  # [y, x] of e^(1/2), in sqrt(GeV/fm^3)
-    scales: np.ndarray  # logarithms of the integrals of e^(3/4), e^(1/2) and e, and of the radius R
-    modes: np.ndarray  # complex [n, mode]
+    image: Array  # [y, x] of e^(1/2), in sqrt(GeV/fm^3)
+    scales: Array  # logarithms of the integrals of e^(3/4), e^(1/2) and e, and of the radius R
+    modes: Array  # complex [n, mode]
 
 
 @functools.cache
@@ -39,7 +43,7 @@ def _from_monomials() -> np.ndarray:
     return table.reshape(_DEGREE**2, -1)
 
 
-def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int) -> np.ndarray:
+def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> Array:
     """Complex [event, n, weight]: means of exp(i n phi), where phi is the direction of the blurred entropy's slope.
 
     The fluid starts to move down these slopes, so they hold much of the non-linear response. At n = 0 is the
@@ -47,7 +51,7 @@ def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int)
     """
     distance = (ekrt.cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - axis) / blur
     kernel = np.exp(-(distance**2) / 2) * (np.abs(distance) < 6) * (axis[1] - axis[0]) / (np.sqrt(2 * np.pi) * blur)
-    smooth, derivative = kernel.astype(np.float32), (kernel * distance / blur).astype(np.float32)
+    smooth, derivative = np.asarray([kernel, kernel * distance / blur], np.float32, like=entropy)
     along_x, across_x = (
         (entropy.reshape(-1, len(axis)) @ k.T).reshape(len(entropy), -1, cells) for k in (smooth, derivative)
     )
@@ -58,7 +62,7 @@ def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int)
     square = slope_x**2 + slope_y**2 + np.float32(1e-24)
     slope = np.sqrt(square)
     weights = np.stack([square, square / (height + 1e-3), slope / np.sqrt(height + 0.05)], axis=1)
-    phases = np.ones((HARMONICS, *slope.shape), np.complex64)
+    phases = np.ones((HARMONICS, *slope.shape), np.complex64, like=slope)
     phases[1].real, phases[1].imag = slope_x / slope, slope_y / slope
     for n in range(2, HARMONICS):
         np.multiply(phases[n - 1], phases[1], out=phases[n])
@@ -67,11 +71,12 @@ def _slope_modes(entropy: np.ndarray, axis: np.ndarray, blur: float, cells: int)
     return np.concatenate([np.log(totals / cells**2)[None], sums[1:] / totals]).swapaxes(0, 1)
 
 
-def describe(energy: np.ndarray, cells: int) -> Geometry:
+def describe(energy: Array, cells: int) -> Geometry:
     """From energy densities [event, y, x] across WINDOW."""
     energy = energy.astype(np.float32, copy=False)
     events, size, _ = energy.shape
-    axis = ekrt.cell_centres(size, WINDOW / size).astype(np.float32)
+    centres = ekrt.cell_centres(size, WINDOW / size).astype(np.float32)
+    axis, from_monomials = (np.asarray(constant, like=energy) for constant in (centres, _from_monomials()))
     root = np.sqrt(energy + np.float32(1e-16))
     powers = {0.75: root * np.sqrt(root), 0.5: root, 1.0: energy}
     totals = {power: weight.sum(axis=(1, 2)) for power, weight in powers.items()}
@@ -81,7 +86,7 @@ def describe(energy: np.ndarray, cells: int) -> Geometry:
     z = offset / radius[:, None]
 
     # A Gaussian times a monomial factorises in x and y, so each set of moments is two small matrix products.
-    monomials = np.ones((2, events, _DEGREE, size), np.float32)
+    monomials = np.ones((2, events, _DEGREE, size), np.float32, like=z)
     for degree in range(1, _DEGREE):
         monomials[:, :, degree] = monomials[:, :, degree - 1] * z
     modes = []
@@ -89,19 +94,24 @@ def describe(energy: np.ndarray, cells: int) -> Geometry:
         exponent = z**2 / np.float32(2 * width**2)
         in_y, in_x = monomials * (np.exp(-np.minimum(exponent, 20)) * (exponent < 20))[:, :, None]
         moments = in_y @ powers[power] @ in_x.swapaxes(1, 2) / totals[power][:, None, None]
-        modes.append((moments.reshape(events, -1) @ _from_monomials()).reshape(events, HARMONICS, -1))
-    modes += [_slope_modes(powers[0.75], axis, blur, int(part * min(size, 128))) for blur, part in _BLURS]
+        modes.append((moments.reshape(events, -1) @ from_monomials).reshape(events, HARMONICS, -1))
+    modes += [_slope_modes(powers[0.75], centres, blur, int(part * min(size, 128))) for blur, part in _BLURS]
 
-    pooling = np.kron(np.eye(cells), np.full(size // cells, cells / size)).astype(np.float32)
+    pooling = np.asarray(np.kron(np.eye(cells), np.full(size // cells, cells / size)), np.float32, like=root)
     image = root if cells == size else pooling @ root @ pooling.T
     scales = np.log(np.stack([*(total * (WINDOW / size) ** 2 for total in totals.values()), radius], axis=1))
     return Geometry(image, scales, np.concatenate(modes, axis=2))
 
 
-def overlap(nucleons: np.ndarray, sigma_n: float, cells: int) -> np.ndarray:
-    size = cells * -(-LEAST_CELLS // cells)
+def grid_size(cells: int) -> int:
+    """Of the grid that is pooled into an image of this many cells across."""
+    return cells * -(-LEAST_CELLS // cells)
+
+
+def overlap(nucleons: Array, sigma_n: float, cells: int) -> Array:
+    size = grid_size(cells)
     return ekrt.overlap_density(nucleons, sigma_n, ekrt.cell_centres(size, WINDOW / size))
 
 
-def geometry(overlap_density: np.ndarray, system: System, k_sat: float, tau_0: float, cells: int) -> Geometry:
+def geometry(overlap_density: Array, system: System, k_sat: float, tau_0: float, cells: int) -> Geometry:
     return describe(ekrt.energy_density(overlap_density, float(k_sat), system.saturation, tau_0), cells)

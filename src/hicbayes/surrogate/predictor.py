@@ -16,12 +16,14 @@ import numpy as np
 
 from hicbayes.config import Surrogate
 from hicbayes.features import transport_features
+from hicbayes.kernels.device import Array
 from hicbayes.observables.catalogue import Quantity
 from hicbayes.physics.parameters import Parameters
 from hicbayes.surrogate.geometry import HARMONICS
 from hicbayes.surrogate.network import Heads, Trunk
 
 _LEADING_MODES = (3, 4)  # the two whose products carry the non-linear response
+_PIXELS_AT_ONCE = {"cpu": 100 * 32**2, "gpu": 100 * 256**2}
 
 
 def matter_features(points: np.ndarray) -> np.ndarray:
@@ -104,18 +106,20 @@ class Predictor:
     def _features(self, state: dict[str, Any], images: jax.Array) -> Any:
         return self.trunk.apply(state["trunk"], standardise(images, state["scaling"], "image"), training=False)
 
-    def features(self, state: dict[str, Any], images: np.ndarray) -> np.ndarray:
+    def features(self, state: dict[str, Any], images: Array) -> np.ndarray:
         """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
-        size = max(25, 100 * 32**2 // images[0].size)
-        chunks = (
-            np.resize(images[start : start + size], (size, *images.shape[1:])) for start in range(0, len(images), size)
-        )
-        return np.concatenate([self._features(state, chunk.astype(np.float32)) for chunk in chunks])[: len(images)]
+        size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // images[0].size)
+        rows = np.arange(-(-len(images) // size) * size).reshape(-1, size).clip(None, len(images) - 1)
+        # Unlike asarray, DLPack keeps a CuPy array alive until JAX has read it.
+        share = jnp.asarray if isinstance(images, np.ndarray) else jnp.from_dlpack
+        chunks = (share(images[chosen].astype(np.float32)) for chosen in rows)
+        return np.concatenate([self._features(state, chunk) for chunk in chunks])[: len(images)]
 
     def evaluate(self, state: dict[str, Any], *inputs: Any) -> Prediction:
         """`predict`, compiled, as NumPy arrays."""
         return jax.device_get(_compiled_predict(self, state, *inputs))
 
+    @jax.default_matmul_precision("highest")  # a GPU's default keeps three digits, and the whitening needs more
     def predict(
         self, state: dict[str, Any], features: jax.Array, scales: jax.Array, modes: jax.Array, matter: jax.Array
     ) -> Prediction:

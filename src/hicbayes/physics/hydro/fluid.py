@@ -29,10 +29,11 @@ def compiled(build: Callable[[Kernel], Any], kernel: Callable[..., Kernel], *set
     return build(kernel(*settings))
 
 
-def at_rest(energy_density: np.ndarray, table: np.ndarray, tau: float) -> State:
+def at_rest(energy_density: Array, table: np.ndarray, tau: float) -> State:
     """A fluid without flow or viscous stress."""
     energy = np.maximum(energy_density, VACUUM)
-    pressure = np.interp(table_position(energy), np.arange(table.shape[1]), Medium(*table).pressure)
+    rows, column = np.asarray([np.arange(table.shape[1]), Medium(*table).pressure], like=energy)
+    pressure = np.interp(table_position(energy), rows, column)
     return State(energy, 0, 0, pressure, 0, 0, 0, 0, tau * energy, 0, 0)
 
 
@@ -54,18 +55,17 @@ class Fluid:
         self._vacuum: np.ndarray = np.array(_EMPTY, device.real)[:, None]
 
         tile = np.array([TILE_HEIGHT, TILE_WIDTH])
-        shapes = np.array([np.shape(state.energy) for state in initial])
+        shapes = np.array([state.energy.shape for state in initial])
         own_tiles = -(-(shapes + 2 * self._reach * BLOCK) // tile)
         tiles = own_tiles.max(axis=0)
         # [event, (y, x)]: the cell at which each event's profile starts
         self.corner = BLOCK + (own_tiles * tile - shapes) // 2 + (tiles - own_tiles) // 2 * tile
         ny, nx = tiles * tile + 2 * BLOCK
-        grid = self._empty_grid(np, len(initial), ny, nx)
-        for event, (state, (y, x), (height, width)) in enumerate(zip(initial, self.corner, shapes, strict=True)):
+        self.now = self.before = self._trial = self._empty_grid(len(initial), ny, nx)
+        for grid, state, (y, x), (height, width) in zip(self.now, initial, self.corner, shapes, strict=True):
+            window = grid[y : y + height, :, x : x + width]
             for field, values in enumerate(state):
-                grid[event, y : y + height, field, x : x + width] = values
-        self.now = xp.asarray(grid)
-        self.before = self._trial = self.now
+                window[:, field] = values if np.isscalar(values) else xp.asarray(values)
         self._active = xp.zeros((len(initial), *tiles), bool)
         self.cover(self.field(self.now, "energy") > THIN)
         # What lies outside would otherwise stand still, and feed its neighbours for ever.
@@ -122,7 +122,8 @@ class Fluid:
         self._active, self._table_of = self._active[rows], self._table_of[rows]
         self._list_tiles()
 
-    def _empty_grid(self, xp: Any, events: int, ny: int, nx: int) -> Array:
+    def _empty_grid(self, events: int, ny: int, nx: int) -> Array:
+        xp = self.device.xp
         row = xp.asarray(self._vacuum.repeat(nx, axis=1))
         return xp.broadcast_to(row, (events, ny, *row.shape)).copy()
 
@@ -131,7 +132,7 @@ class Fluid:
         events, ny, _, nx = self.now.shape
 
         def grown(grid: Array) -> Array:
-            larger = self._empty_grid(xp, events, ny + sum(in_y), nx + sum(in_x))
+            larger = self._empty_grid(events, ny + sum(in_y), nx + sum(in_x))
             larger[:, in_y[0] : in_y[0] + ny, :, in_x[0] : in_x[0] + nx] = grid
             return larger
 
