@@ -1,6 +1,6 @@
 """The design stage: the parameter points at which the model is run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -36,9 +36,9 @@ def to_unit_cube(points: np.ndarray, priors: Priors) -> np.ndarray:
     return (points - low) / np.where(high > low, high - low, np.inf)
 
 
-def samples_of(posterior: xr.DataTree) -> np.ndarray:
+def samples_of(posterior: xr.DataTree, names: Iterable[str] = VARIABLES) -> np.ndarray:
     """[sample, variable], with the chains joined."""
-    return np.stack([np.ravel(posterior["posterior"][name]) for name in VARIABLES], axis=1)
+    return np.stack([np.ravel(posterior["posterior"][name]) for name in names], axis=1)
 
 
 def posterior_draws(samples: np.ndarray, seed: Sequence[int]) -> xr.Dataset:

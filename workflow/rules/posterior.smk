@@ -1,18 +1,18 @@
 for round_ in [FIRST, LAST] if plan.two_rounds else [LAST]:
 
     rule:
-        """NUTS for each theory uncertainty. They share one job, since compiling takes as long as sampling."""
+        """NUTS at one theory uncertainty."""
         name:
             "first_posterior" if round_ == FIRST else "posterior"
         input:
             stores=fitted_stores(plan.branches[round_]),
             settings=plan.branches[round_].settings_file("posterior"),
         output:
-            posteriors=[directory(path) for path in plan.branches[round_].posteriors().values()],
+            posterior=directory(plan.branches[round_].baseline("{sigma_th}")),
         params:
             branch=round_,
         log:
-            log_file(f"{round_}posterior"),
+            log_file(round_ + "posterior/{sigma_th}"),
         resources:
             **requests("posterior"),
         conda:

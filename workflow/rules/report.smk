@@ -1,7 +1,7 @@
 rule report:
     """The page, its figures and the tables."""
     input:
-        posteriors=rules.posterior.output,
+        posteriors=list(plan.posteriors().values()),
         stores=fitted_stores(plan),
         scenarios=[scenario.main_posterior() for scenario in plan.scenarios.values()],
         evidences=[rival.evidence() for rival in plan.rivals()],

@@ -2,7 +2,7 @@ rule truths:
     """The points at which the analysis is put to the test."""
     localrule: True
     input:
-        posteriors=rules.posterior.output,
+        posterior=plan.main_posterior(),
         settings=plan.settings_file("validate"),
     output:
         design=directory(plan.truths),

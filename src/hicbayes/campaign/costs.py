@@ -62,14 +62,14 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
     )
     matrix = (points / 800) ** 2  # the size of a Gaussian process
     inference_gigabytes = 0.9 + 0.12 * systems * matrix
-    steps = len(plan.posteriors()) * chains.chains * (chains.warmup + chains.draws)
+    steps = chains.chains * (chains.warmup + chains.draws)
     formulae: dict[str, Callable[[], Cost]] = {
         "events": lambda: _events(plan, wildcards),
         "surrogate": lambda: _surrogate(plan),
         "observables": lambda: _averages(campaign, points + campaign.observables.held_out),
         "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths),
         "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
-        "posterior": lambda: Cost(12 + 0.0034 * steps * systems * matrix, inference_gigabytes),
+        "posterior": lambda: Cost(25 + 0.0025 * steps * systems * matrix, inference_gigabytes),
         "closure": lambda: Cost(
             15 + 3 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
         ),

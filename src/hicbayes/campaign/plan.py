@@ -180,13 +180,16 @@ class Plan(EventPlan):
             self.last if self.branch != FIRST and self.series(system) == self.last.series(system) else self
         ).observables(system)
 
+    def baseline(self, sigma_th: str) -> Path:
+        return self.folder / f"{self.branch}posterior" / f"baseline-{sigma_th}.zarr"
+
     def posteriors(self) -> dict[float, Path]:
         """By theory uncertainty. A first round needs only the widest, which covers the others."""
-        values, folder = self.campaign.posterior.sigma_th, self.folder / self.branch
+        values = self.campaign.posterior.sigma_th
         if self.branch not in (FIRST, LAST):
-            return {values[0]: folder / "posterior.zarr"}
+            return {values[0]: self.folder / f"{self.branch}posterior.zarr"}
         chosen = [max(values)] if self.branch == FIRST else values
-        return {value: folder / "posterior" / f"baseline-{value:g}.zarr" for value in chosen}
+        return {value: self.baseline(f"{value:g}") for value in chosen}
 
     def main_posterior(self) -> Path:
         return next(iter(self.posteriors().values()))

@@ -17,8 +17,6 @@ from hicbayes.inference.sampler import Draws, Problem, draw, resample, warm_up
 from hicbayes.physics.parameters import RATIOS
 from hicbayes.progress import log
 
-MOST_ROUNDS = 8  # of posterior.draws each
-
 
 class NotConverged(HicbayesError):
     pass
@@ -27,6 +25,7 @@ class NotConverged(HicbayesError):
 class Convergence(NamedTuple):
     r_hat: float  # at most
     ess: float  # at least
+    rounds: int = 8  # of posterior.draws each, before giving up
 
 
 FOR_A_RESULT = Convergence(1.01, 400)
@@ -78,7 +77,7 @@ def sample(
     varying = free + [name for name, ratio in RATIOS.items() if {ratio, "eta_over_s_min"} & set(free)]
     problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
     with jax.enable_x64():
-        first, *keys = jax.random.split(jax.random.key(rng.integers(2**31)), MOST_ROUNDS + 1)
+        first, *keys = jax.random.split(jax.random.key(rng.integers(2**31)), needed.rounds + 1)
         (problem, chains), parts = warm_up(problem, settings.chains, settings.warmup, first, candidates), []
         for key in keys:
             chains, part = draw(problem, chains, key, settings.draws)

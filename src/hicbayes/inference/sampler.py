@@ -18,6 +18,7 @@ from hicbayes.inference.likelihood import Target, gaussian_terms
 _POINTS_AT_ONCE = 100
 _TYPICAL_POINTS, _SKETCH_POINTS = 64, 3000
 _SKETCH_TOLERANCE = 0.05  # in d_M^2
+_MOST_DOUBLINGS = 6
 _LOGISTIC_PRECISION = 3 / np.pi**2  # of the prior, in the unbounded space
 
 
@@ -133,7 +134,7 @@ def _adapt(problem: Problem, start: Any, typical: Any, key: Any, steps: int) -> 
         initial_inverse_mass_matrix=inverse_mass,
         imm_shrinkage_to_previous=1e6,  # so that only the step size adapts
         target_acceptance_rate=0.75,
-        max_num_doublings=6,
+        max_num_doublings=_MOST_DOUBLINGS,
         initial_step_size=0.3,
         adaptation_info_fn=get_filter_adapt_info_fn(state_keys={"position"}),
     )
@@ -186,7 +187,7 @@ def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains
             # A step size that suits the bulk sticks in a stiffer tail, so each draw has its own.
             size_key, key = jax.random.split(key)
             size = step_size * jnp.exp(jax.random.uniform(size_key, minval=-1, maxval=0.2))
-            state, info = blackjax.nuts(density, size, inverse_mass, max_num_doublings=6).step(key, state)
+            state, info = blackjax.nuts(density, size, inverse_mass, max_num_doublings=_MOST_DOUBLINGS).step(key, state)
             return state, (state.position, state.logdensity, info.is_divergent)
 
         return jax.lax.scan(step, blackjax.nuts.init(position, density), jax.random.split(key, count))[1]
