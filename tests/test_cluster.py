@@ -63,32 +63,39 @@ def test_what_is_left_is_scaled_by_what_is_done():
     assert seconds_left(jobs) == (30 - 20) + 60
 
 
-def test_two_jobs_never_share_a_card():
+def with_cards(folder, **cards):
+    """An environment whose nvidia-smi describes these cards, under names that no real job claims."""
+    named = {f"{name}-{os.getpid()}": description for name, description in cards.items()}
+    cases = "".join(f"*--id={name}) echo '{description}';;\n" for name, description in named.items())
+    (folder / "nvidia-smi").write_text(f'#!/bin/sh\ncase "$*" in\n{cases}*) echo {" ".join(named)};;\nesac\n')
+    (folder / "nvidia-smi").chmod(0o755)
+    environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    environment.pop("CUDA_VISIBLE_DEVICES", None)
+    return environment
+
+
+def test_jobs_share_a_card_only_as_far_as_its_memory_goes(tmp_path):
     program = (
-        "import os, sys; from hicbayes.campaign.cards import claim_card, log; "
-        "log.info = lambda text: print(text, flush=True); "
-        "claim_card(); print(os.environ['CUDA_VISIBLE_DEVICES'], flush=True); sys.stdin.read()"
+        "import os, sys; from hicbayes.cards import claim_card, log; "
+        "log.info = lambda text: print(text, flush=True); claim_card(int(sys.argv[1])); "
+        "print(os.environ['CUDA_VISIBLE_DEVICES'].split('-')[0], flush=True); sys.stdin.read()"
     )
-    cards = [f"first-{os.getpid()}", f"second-{os.getpid()}"]  # names that no real job claims
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ",".join(cards)}
+    environment = with_cards(tmp_path, small="16384, Default", large="32768, Default")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     jobs, answers = [], []
-    for _ in range(3):
-        jobs.append(subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes))
+    for megabytes in "15000", "90000", "2000", "2000":  # the second is larger than any card, and takes an empty one
+        jobs.append(subprocess.Popen([sys.executable, "-c", program, megabytes], env=environment, **pipes))
         answers.append(jobs[-1].stdout.readline().strip())
     jobs[1].kill()
     answers += [job.communicate()[0].strip() for job in reversed(jobs)][:1]
-    assert answers == [*cards, "waiting for a free GPU", cards[1]]
+    assert answers == ["large", "small", "large", "waiting for a free GPU", "small"]
 
 
-def test_the_local_profile_counts_the_cards(tmp_path):
-    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nprintf '0\\n1\\n2\\n'\n")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    (tmp_path / "Snakefile").write_text("rule:\n  run: print('cards', workflow.global_resources['gpu'].value)")
-    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    environment.pop("CUDA_VISIBLE_DEVICES", None)
+def test_the_local_profile_counts_the_shares_of_the_cards(tmp_path):
+    environment = with_cards(tmp_path, a="81559, Default", b="81559, Exclusive_Process", c="[N/A], Default")
+    (tmp_path / "Snakefile").write_text("rule:\n  run: print('shares', workflow.global_resources['gpu'].value)")
     command = [sys.executable, "-m", "snakemake", "--profile", ROOT / "profiles/local-gpu", "--force-use-threads"]
-    assert "cards 3" in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    assert "shares 10" in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
 
 
 def test_init_adds_only_what_is_missing(tmp_path, caplog):

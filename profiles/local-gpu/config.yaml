@@ -1,11 +1,11 @@
-# This machine's GPUs, or those in CUDA_VISIBLE_DEVICES, with one job at a time on each.
+# This machine's GPUs, or those in CUDA_VISIBLE_DEVICES, with a job for every 10 GB of each.
 # A job that asks for a GPU stops if it does not work.
 __use_yte__: true
 __definitions__:
-  - from hicbayes.campaign.cards import visible_cards
+  - from hicbayes.cards import visible_cards
 cores: all
 resources:
-  gpu: ?max(1, len(visible_cards()))
+  gpu: ?max(1, sum(visible_cards().values()))
 set-resources:
   events: &on_gpu
     gpu: 1

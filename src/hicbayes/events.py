@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from hicbayes.cards import visible_cards
 from hicbayes.errors import HicbayesError
 from hicbayes.kernels.device import Device, select_device
 from hicbayes.observables.catalogue import Series
@@ -25,6 +26,8 @@ from hicbayes.physics.spectra.boost import HARMONICS, PT
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
 from hicbayes.tables import load_hadrons
+
+_GPU_EVENTS_PER_TASK = 1000  # enough to repay the start of a process
 
 
 class Run(NamedTuple):
@@ -92,9 +95,10 @@ def join_events(parts: Iterable[xr.Dataset]) -> xr.Dataset:
 
 def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1) -> xr.Dataset:
     """The events of all these runs, which are of one system, in order."""
-    on_gpu = select_device(device).name == "gpu"
-    # A GPU needs many events per launch; on a CPU, small tasks balance the cores and keep the progress moving.
-    size = max(1, 2000 // max(run.block.events for run in runs)) if on_gpu else 1
+    size = 1  # on a CPU, small tasks balance the cores and keep the progress moving
+    if select_device(device).name == "gpu":
+        size = max(1, _GPU_EVENTS_PER_TASK // max(run.block.events for run in runs))
+        processes = min(processes, next(iter(visible_cards().values()), 1))
     tasks = [runs[start : start + size] for start in range(0, len(runs), size)]
     work = functools.partial(_simulate, model=model, device_name=device)
 
@@ -106,7 +110,7 @@ def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes:
                 bar.update(part.sizes["event"])
         return join_events(parts)
 
-    if on_gpu or min(processes, len(tasks)) == 1:
+    if min(processes, len(tasks)) == 1:
         return collect(map(work, tasks))
     with ProcessPoolExecutor(min(processes, len(tasks)), multiprocessing.get_context("spawn")) as pool:
         return collect(pool.map(work, tasks))

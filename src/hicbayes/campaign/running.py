@@ -10,8 +10,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from hicbayes.campaign import logs
-from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
+from hicbayes.cards import claim_card
 from hicbayes.config import validate
 from hicbayes.errors import HicbayesError
 
@@ -27,7 +27,8 @@ def device_of(snakemake: Any, plan: Plan) -> str:
     """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts."""
     device = "gpu" if snakemake.resources.get("gpu") else plan.campaign.device
     if device == "gpu":
-        claim_card()
+        # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
+        claim_card(snakemake.resources.mem_mb)
     return device
 
 

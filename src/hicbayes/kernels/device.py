@@ -30,6 +30,7 @@ class Device(NamedTuple):
 CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=10_000)
 REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build)
 
+GPU_SHARE_MB = 10_000  # what one process of hydrodynamics may take of a card
 # Three states and two slices take 200 bytes a cell; the grid then grows severalfold, and the surface adds as much.
 _GPU_BYTES_PER_INITIAL_CELL = 4000
 
@@ -47,7 +48,7 @@ def _gpu() -> Device:
         free_bytes, _ = cupy.cuda.runtime.memGetInfo()
     except Exception as error:
         raise HicbayesError(f"no GPU can be used: CuPy is installed, but reports {error}") from None
-    cells = free_bytes // _GPU_BYTES_PER_INITIAL_CELL
+    cells = min(free_bytes, GPU_SHARE_MB * 2**20) // _GPU_BYTES_PER_INITIAL_CELL
     return Device("gpu", cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse, np.float32, cuda.build, cupy.asnumpy, cells)
 
 
