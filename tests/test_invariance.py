@@ -3,10 +3,10 @@ import functools
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from hicbayes.events import Run, join_events, outcomes_dataset, simulate
+from hicbayes.events import Run, _simulate, join_events, outcomes_dataset, simulate
 from hicbayes.observables.catalogue import MULTIPLICITY, Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.collision import Event, ekrt_events, run_batch
@@ -54,6 +54,7 @@ def test_a_round_event_has_almost_no_v4():
 
 @settings(max_examples=5)
 @given(st.lists(st.integers(20, 98), min_size=2, max_size=4))
+@example([4, 10, 20, 30, 90])  # the last stays in the batch long after it has ended
 def test_an_event_does_not_depend_on_its_batch(centralities):
     events = [lead_event(matter(0.4), centrality) for centrality in centralities]
     for event, together in zip(events, run_batch(events), strict=True):
@@ -71,3 +72,4 @@ def test_events_do_not_depend_on_the_split_into_jobs_or_processes():
     whole = simulate(runs, Model(dx=0.5), "cpu")
     xr.testing.assert_equal(simulate(runs, Model(dx=0.5), "cpu", processes=2), whole)
     xr.testing.assert_equal(join_events(simulate(part, Model(dx=0.5), "cpu") for part in (runs[:1], runs[1:])), whole)
+    xr.testing.assert_allclose(_simulate(runs, Model(dx=0.5), "cpu"), whole, atol=1e-4)  # in one task, as on a GPU

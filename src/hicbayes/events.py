@@ -69,23 +69,29 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
     device = select_device(device_name)
     collisions = [stratified_collisions(block.system, block.events, block.seed) for block, _ in runs]
     origin = [(run, i) for run in runs for i in range(run.block.events)]
+    nucleons = np.concatenate([sample.nucleons for sample in collisions])
+    # A batch's grid fits its largest event. So the blocks of one point are merged, by centrality.
+    points = list(dict.fromkeys(run.parameters for run in runs))
+    point = np.repeat([points.index(run.parameters) for run in runs], [run.block.events for run in runs])
+    order = np.lexsort(([i / run.block.events for run, i in origin], point))
 
     def initial_states() -> Iterator[Event]:
-        for (block, parameters), sample in zip(runs, collisions, strict=True):
-            yield from ekrt_events(block.system, sample.nucleons, _matter(parameters, model, device))
+        for parameters, members in zip(points, np.split(order, np.bincount(point).cumsum()[:-1]), strict=True):
+            yield from ekrt_events(runs[0].block.system, nucleons[members], _matter(parameters, model, device))
 
     try:
         with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
-            outcomes = list(run_events(initial_states()))
+            found = list(run_events(initial_states()))
     except EventFailure as error:
-        (block, parameters), index = origin[error.event]
+        (block, parameters), index = origin[order[error.event]]
         where = f"event {index} of {block.events} in the {block.system.name} block with seed {list(block.seed)}"
         raise HicbayesError(f"{where} failed, at {parameters}\n{error}") from None
+    outcomes = [found[place] for place in np.argsort(order)]
     dataset = outcomes_dataset(outcomes, [run.parameters for run, _ in origin], load_hadrons(model.hadrons))
     return dataset.assign(
         block=("event", [run.block.number for run, _ in origin]),
         impact_parameter=("event", np.concatenate([sample.impact_parameter for sample in collisions])),
-        nucleons=(("event", "nucleus", "nucleon", "axis"), np.concatenate([sample.nucleons for sample in collisions])),
+        nucleons=(("event", "nucleus", "nucleon", "axis"), nucleons),
     ).assign_coords(axis=["x", "y"])
 
 

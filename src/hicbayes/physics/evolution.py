@@ -15,6 +15,7 @@ from hicbayes.physics.surface import Surface, SurfaceFinder
 
 STEPS_PER_SLICE = 4
 LONGEST_LIFETIME = 100.0  # fm
+_LEAST_ALIVE = 0.7  # of a batch. To drop an event is to copy all others, so several go together
 
 
 class Failure(Enum):
@@ -87,16 +88,19 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
         regulated_entropy[fluid.events] += duration * _entropy_where(now, "regulated_entropy", fluid)
         alive = entropy > 0
         lifetime[fluid.events[alive]] = now.tau
-        if not alive.all():  # a NaN is never cleared, so it is enough to look when an event ends
+        thinned = alive.mean() < _LEAST_ALIVE
+        if thinned:  # a NaN is never cleared, so it is enough to look before an event is dropped
             _check_finite(fluid)
         if not alive.any() and not pending:
             break
         if now.tau > LONGEST_LIFETIME and alive.any():
             raise EventFailure(fluid.events[alive][0], Failure.TIME_LIMIT)
-        if not alive.all() and not pending:
+        if thinned and not pending:
             fluid.keep(alive)
             rows: Array = fluid.device.xp.asarray(np.flatnonzero(alive))
             now = Slice(now.tau, now.readings[rows], now.radius[rows], now.coupled[rows])
+        elif not alive.all() and not pending:
+            fluid.stop(~alive)
 
         needed = now.coupled | (fluid.field(fluid.now, "energy") > THIN / 10) if shapes else now.coupled
         earlier = _padded(now, fluid.cover(needed), fluid)

@@ -67,6 +67,7 @@ class Fluid:
             for field, values in enumerate(state):
                 window[:, field] = values if np.isscalar(values) else xp.asarray(values)
         self._active = xp.zeros((len(initial), *tiles), bool)
+        self._running = xp.ones((len(initial), 1, 1), bool)
         self.cover(self.field(self.now, "energy") > THIN)
         # What lies outside would otherwise stand still, and feed its neighbours for ever.
         inside = xp.pad(self._active.repeat(TILE_HEIGHT, 1).repeat(TILE_WIDTH, 2), ((0, 0), (BLOCK,) * 2, (BLOCK,) * 2))
@@ -99,6 +100,7 @@ class Fluid:
         xp, reach = self.device.xp, self._reach
         # Four booleans in a row are one 32-bit integer.
         blocks = cells.view(np.uint32).reshape(len(cells), -1, BLOCK, cells.shape[2] // BLOCK).max(axis=2) > 0
+        blocks &= self._running
         growth = []
         for axis, stride in zip((1, 2), _GROWTH, strict=True):
             used = np.flatnonzero(self.device.to_host(blocks.any(axis=(0, 3 - axis))))
@@ -114,12 +116,17 @@ class Fluid:
         self._list_tiles()
         return tuple(growth)
 
+    def stop(self, chosen: np.ndarray) -> None:
+        """From the next `cover` on, these events are not evolved, and read as vacuum."""
+        self._running &= self.device.xp.asarray(~chosen[:, None, None])
+        self._active &= self._running
+
     def keep(self, chosen: np.ndarray) -> None:
         """Drop the other events of the batch."""
         rows = self.device.xp.asarray(np.flatnonzero(chosen))
         self.events, self.corner = self.events[chosen], self.corner[chosen]
         self.now, self.before, self._trial = self.now[rows], self.before[rows], self._trial[rows]
-        self._active, self._table_of = self._active[rows], self._table_of[rows]
+        self._active, self._running, self._table_of = self._active[rows], self._running[rows], self._table_of[rows]
         self._list_tiles()
 
     def _empty_grid(self, events: int, ny: int, nx: int) -> Array:
