@@ -95,6 +95,12 @@ def test_the_posterior_opens_in_arviz(plan):
     assert float(arviz.rhat(posterior)["k_sat"]) == pytest.approx(summary.r_hat["k_sat"], rel=1e-5)
 
 
+@pytest.mark.parametrize("table", ["samples", "corner"])
+def test_a_table_of_samples_holds_each_draw_once(plan, table):
+    draws = arviz.from_zarr(plan.posteriors()[0.3])["posterior"]["k_sat"].values.ravel()
+    np.testing.assert_allclose(pd.read_csv(plan.folder / f"figures/{table}.csv").k_sat, draws, rtol=1e-5)
+
+
 @pytest.mark.parametrize("page", ["report.html", "validation.html"])
 def test_a_page_needs_no_other_file(plan, page):
     links = re.findall(r'(?:src|href)="([^"]{0,20})', (plan.folder / page).read_text())

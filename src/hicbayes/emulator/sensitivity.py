@@ -6,15 +6,14 @@ from scipy.stats import qmc
 
 from hicbayes.emulator.prediction import processes, to_data
 
-_POINTS_AT_ONCE = 64  # so that their kernel stays in the cache
+_POINTS_AT_ONCE = 16  # so that their kernel stays in the cache
 
 
 def _means(emulator: xr.Dataset, x: np.ndarray) -> np.ndarray:
     """[..., datum] at x[..., variable], less the centre."""
     points = x.reshape(-1, x.shape[-1])
-    chunks = np.array_split(points, -(-len(points) // _POINTS_AT_ONCE))
-    components = (processes(emulator.isel(component=[k])) for k in range(emulator.sizes["component"]))
-    z = np.hstack([np.vstack([gp.mean(chunk) for chunk in chunks]) for gp in components])
+    gp = processes(emulator)
+    z = np.vstack([gp.mean(chunk) for chunk in np.array_split(points, -(-len(points) // _POINTS_AT_ONCE))])
     return z.reshape(*x.shape[:-1], -1) @ to_data(emulator)
 
 

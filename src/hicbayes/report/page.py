@@ -60,7 +60,8 @@ def _save(plots: Iterable[Plot], folder: Path) -> dict[str, dict[str, str]]:
         figure.savefig(png := folder / f"{name}.png", dpi=120)
         figure.set_layout_engine("none")  # laid out once
         figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
-        write_table(numbers, folder / f"{name}.csv")
+        first = [key for key in ("system", "observable", "centrality_low", "centrality_high") if key in numbers]
+        write_table(numbers[first + numbers.columns.drop(first).tolist()], folder / f"{name}.csv")
         figures[name] = {
             "caption": caption,
             "png": base64.b64encode(png.read_bytes()).decode(),
