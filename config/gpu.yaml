@@ -12,7 +12,7 @@ design:
 
 events:
   per_point: 8
-  per_job: 10000
+  per_job: 3200
   check: 3000 # at each of
   check_points: 2
   paired: 100

@@ -48,6 +48,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return _on_device(getattr(ufunc, method))(*args, **options)
 
     def __array_function__(self, function, types, args, options):
+        assert "device" not in options, "NumPy passes this on, and CuPy does not take it"
         return getattr(_Namespace(), function.__name__)(*args, **options)
 
     def __getattr__(self, name):

@@ -1,6 +1,7 @@
 """What every Snakemake script does around its job: settings, log, device and errors."""
 
 import contextlib
+import importlib.util
 import logging
 import os
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ def job(snakemake: Any) -> Iterator[Plan]:
 def device_of(snakemake: Any, plan: Plan) -> str:
     """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts."""
     device = "gpu" if snakemake.resources.get("gpu") else plan.campaign.device
-    if device == "gpu":
+    if device == "gpu" or (device == "auto" and importlib.util.find_spec("cupy")):
         # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
         claim_card(snakemake.resources.mem_mb)
     return device

@@ -62,7 +62,7 @@ def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> A
     square = slope_x**2 + slope_y**2 + np.float32(1e-24)
     slope = np.sqrt(square)
     weights = np.stack([square, square / (height + 1e-3), slope / np.sqrt(height + 0.05)], axis=1)
-    phases = np.ones((HARMONICS, *slope.shape), np.complex64, like=slope)
+    phases = np.ones_like(slope, np.complex64, shape=(HARMONICS, *slope.shape))
     phases[1].real, phases[1].imag = slope_x / slope, slope_y / slope
     for n in range(2, HARMONICS):
         np.multiply(phases[n - 1], phases[1], out=phases[n])
@@ -86,7 +86,7 @@ def describe(energy: Array, cells: int) -> Geometry:
     z = offset / radius[:, None]
 
     # A Gaussian times a monomial factorises in x and y, so each set of moments is two small matrix products.
-    monomials = np.ones((2, events, _DEGREE, size), np.float32, like=z)
+    monomials = np.ones_like(z, np.float32, shape=(2, events, _DEGREE, size))
     for degree in range(1, _DEGREE):
         monomials[:, :, degree] = monomials[:, :, degree - 1] * z
     modes = []
