@@ -21,7 +21,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
 from hicbayes.inference.likelihood import Target
-from hicbayes.inference.posterior import sample
+from hicbayes.inference.posterior import NotConverged, sample
 from hicbayes.inference.sampler import Problem, exact
 
 PRIORS = Campaign().priors
@@ -208,6 +208,35 @@ def test_the_sampler_gives_the_exact_posterior():
     np.testing.assert_allclose(np.quantile(posterior.sigma_n, quantiles), 0.35 + 0.25 * np.array(quantiles), atol=0.008)
     assert (posterior.t_chem == 0.165).all()
     assert (posterior.c_kn == 15 * 0.22).all()
+
+
+class TwoWells(NamedTuple):
+    """Its sketch is zero at x = 0.25 and at 0.75. The model itself is lifted at the second."""
+
+    lift: float
+
+    def mean(self, x, xp):
+        x = x[..., :1]
+        return 100 * (x - 0.25) * (x - 0.75) + self.lift * (x > 0.5)
+
+    def covariance(self, x, xp):
+        return xp.zeros((len(x), 1, 1))
+
+    def sketch(self, x, whitening, tolerance):
+        return TwoWells(0.0)
+
+    def size(self, x, xp):
+        return xp.ones_like(x[..., :1])
+
+
+def test_chains_leave_a_mode_of_the_sketch_alone_but_not_a_true_one():
+    target, settings = Target(np.zeros(1), np.array([[0.1**2]])), Posterior(chains=2, warmup=100)
+    one_in_each = np.array([[0.25]] + [[0.75]] * 63)
+    arguments = target, {"x": (0, 1)}, settings, [1]
+    x = sample(TwoWells(3.0), *arguments, candidates=one_in_each)["posterior"].x
+    assert (x.mean(), x.std()) == pytest.approx((0.25, 0.1 / 50), abs=3e-4)
+    with pytest.raises(NotConverged):
+        sample(TwoWells(0.05), *arguments, candidates=one_in_each)
 
 
 def test_the_sampler_fits_a_theory_uncertainty():

@@ -13,7 +13,7 @@ from hicbayes.config import Posterior
 from hicbayes.design import Priors, prior_box
 from hicbayes.errors import HicbayesError
 from hicbayes.inference.likelihood import Target
-from hicbayes.inference.sampler import Draws, Problem, draw, resample, warm_up
+from hicbayes.inference.sampler import Draws, Problem, draw, regroup, resample, warm_up
 from hicbayes.physics.parameters import RATIOS
 from hicbayes.progress import log
 
@@ -82,6 +82,7 @@ def sample(
         for key in keys:
             chains, part = draw(problem, chains, key, settings.draws)
             parts.append(jax.device_get(part))
+            chains = regroup(chains, parts[-1])
             draws, efficiency = resample(
                 Draws(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True))), rng
             )

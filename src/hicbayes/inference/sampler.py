@@ -19,6 +19,7 @@ _POINTS_AT_ONCE = 100
 _TYPICAL_POINTS, _SKETCH_POINTS = 64, 3000
 _SKETCH_TOLERANCE = 0.05  # in d_M^2
 _MOST_DOUBLINGS = 6
+_NEGLIGIBLE_LOG_WEIGHT = -5
 _LOGISTIC_PRECISION = 3 / np.pi**2  # of the prior, in the unbounded space
 
 
@@ -197,6 +198,14 @@ def draw(problem: Problem, chains: Chains, key: Any, count: int) -> tuple[Chains
     distance, lp = (column.reshape(diverging.shape) for column in exact(problem, positions.reshape(diverging.size, -1)))
     draws = Draws(problem.point(positions), lp + log_prior(positions) - densities, distance, lp, diverging)
     return chains._replace(position=positions[:, -1]), draws
+
+
+def regroup(chains: Chains, draws: Draws) -> Chains:
+    """A chain can be caught in a mode that only the sketch has. Its draws weigh nothing, so it joins a sound chain."""
+    level = np.median(np.array_split(draws.log_weight, 4, axis=1)[-1], axis=1)
+    sound = np.abs(level).argmin()
+    source = np.where(level < level[sound] + _NEGLIGIBLE_LOG_WEIGHT, sound, np.arange(len(level)))
+    return chains._make([*(column[source] for column in chains[:3]), chains.approximation])
 
 
 def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:
