@@ -12,7 +12,7 @@ design:
 
 events:
   per_point: 8
-  per_job: 3200
+  per_job: 6400
   check: 3000 # at each of
   check_points: 2
   paired: 100
@@ -21,8 +21,8 @@ surrogate:
   image_cells: 64
   blocks: [2, 3, 4, 3]
   growth: 16
-  width: 128
-  head_epochs: 100
+  width: 64
+  head_epochs: 200
   epochs: 20
   batch: 256
   learning_rate: 0.005

@@ -4,7 +4,7 @@ import pytest
 from hicbayes.errors import HicbayesError
 from hicbayes.events import Run, simulate
 from hicbayes.physics import HBAR_C, evolution
-from hicbayes.physics.collision import Event, run_batch
+from hicbayes.physics.collision import Event, Matter, run_batch
 from hicbayes.physics.decoupling import take_slice
 from hicbayes.physics.evolution import EventFailure, Failure, evolve
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
@@ -79,3 +79,18 @@ def test_a_failure_names_the_seed_the_parameters_and_the_cure(monkeypatch):
     monkeypatch.setattr(evolution, "LONGEST_LIFETIME", 3.0)
     with pytest.raises(HicbayesError, match=r"(?s)event 0 .* seed \[7, 8\].*k_sat=0.61.*time_limit.*lower c_kn"):
         simulate([Run(Block(SYSTEMS["AuAu200"], 3, (7, 8), 0), Parameters(k_sat=0.61))], Model(dx=0.5), "cpu")
+
+
+def test_a_droplet_on_a_coarse_grid_does_not_stop_a_campaign():
+    point = Parameters(k_sat=0.96, sigma_n=0.36, eta_over_s_min=0.22, c_kn=3.2, t_chem=0.16, zeta_over_s_max=0.01)
+    block = Block(SYSTEMS["XeXe5440"], 4, (1, 4060389499, 1015983123, 0, 2, 4), 0)
+    droplet = simulate([Run(block, point)], Model(dx=0.5), "cpu").isel(event=3)
+    assert 0 < droplet.final_entropy < 0.7 * droplet.initial_entropy * (1 - droplet.decoupled_fraction) < 5
+
+
+def test_an_event_that_loses_much_of_its_entropy_is_refused(monkeypatch):
+    outflow = Matter.entropy_outflow
+    monkeypatch.setattr(Matter, "entropy_outflow", lambda *arguments: outflow(*arguments) / 4)
+    with pytest.raises(EventFailure) as failure:
+        run_batch([lead_event(matter_at(dx=0.5), 60)])
+    assert failure.value.failure is Failure.ENTROPY_LOST

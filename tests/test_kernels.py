@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from mock_gpu import MOCK_GPU
 
+from hicbayes import events
 from hicbayes.errors import HicbayesError
 from hicbayes.kernels import cpu
 from hicbayes.kernels.device import CPU, REFERENCE, select_device
@@ -15,6 +16,7 @@ from hicbayes.physics.collision import Matter, ekrt_events, run_events
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
+from hicbayes.seeds import blocks
 from hicbayes.tables import load_hadrons
 from verification import lead_nucleons, relative_l2
 from verification.cuda_compiler import KERNELS, resources
@@ -26,8 +28,8 @@ def spectra_on(device, dx=0.4):
     """Two events at each of two points, which a GPU takes in one batch."""
     matters = [Matter(point, Model(dx=dx), load_hadrons(), device) for point in POINTS]
     nucleons = np.array([lead_nucleons(centrality) for centrality in (60, 76)])
-    events = (event for matter in matters for event in ekrt_events(SYSTEMS["PbPb5020"], nucleons, matter))
-    return np.array([outcome.spectra for outcome in run_events(events)])
+    both = (event for matter in matters for event in ekrt_events(SYSTEMS["PbPb5020"], nucleons, matter))
+    return np.array([outcome.spectra for outcome in run_events(both)])
 
 
 def assert_same_events(found, expected):
@@ -41,6 +43,18 @@ def test_float32_kernels_match_the_float64_functions():
 
 def test_the_gpu_path_matches_the_cpu_on_a_mock_device():
     assert_same_events(spectra_on(MOCK_GPU), spectra_on(CPU))
+
+
+@pytest.mark.parametrize("card", ["mock", pytest.param("real", marks=pytest.mark.gpu)])
+def test_the_threads_of_a_gpu_return_the_cpus_events_in_order(request, card, monkeypatch):
+    device = MOCK_GPU._replace(threads=3) if card == "mock" else request.getfixturevalue("gpu")
+    runs = [events.Run(block, POINTS[block.number % 2]) for block in blocks(SYSTEMS["XeXe5440"], 20, 1)]
+    expected = events.simulate(runs, Model(dx=0.5), "cpu")
+    monkeypatch.setattr(events, "select_device", lambda name: device)
+    monkeypatch.setattr(events, "_GPU_EVENTS_PER_TASK", (1, 6))
+    found = events.simulate(runs, Model(dx=0.5), "gpu")
+    np.testing.assert_array_equal(found.nucleons, expected.nucleons)
+    assert_same_events(found.spectrum.values[::2], expected.spectrum.values[::2])
 
 
 @pytest.mark.gpu

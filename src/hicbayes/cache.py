@@ -23,9 +23,13 @@ def source_digest(*parts: str) -> str:
     return digest(*(file.read_bytes() for file in files if file.suffix in (".py", ".csv", ".j2")))
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("HICBAYES_CACHE") or platformdirs.user_cache_dir("hicbayes"))
+
+
 def cached_file(name: str, build: Callable[[Path], object]) -> Path:
     """The cache's file of this name, written by `build` if absent. The rename lets many jobs build it at once."""
-    folder = Path(os.environ.get("HICBAYES_CACHE") or platformdirs.user_cache_dir("hicbayes"))
+    folder = cache_folder()
     if not (folder / name).exists():
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -23,6 +23,7 @@ rule events:
         end=r"\d+",
     log:
         log_file("events/{physics}/{system}/{set}/{first}-{end}"),
+    priority: lambda wildcards: int(EVENT_SETS[wildcards.set].purpose == "training")  # the rest can run beside the training
     resources:
         **requests("events"),
     conda:

@@ -10,7 +10,7 @@ rule surrogate:
         surrogate=directory(BRANCH + "surrogate.zarr"),
     log:
         log_file("{branch}surrogate"),
-    priority: 1
+    priority: 2
     resources:
         **requests("surrogate"),
     conda:

@@ -10,11 +10,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from hicbayes.cache import cache_folder
 from hicbayes.campaign import logs
 from hicbayes.campaign.plan import Plan
 from hicbayes.cards import claim_card
 from hicbayes.config import validate
 from hicbayes.errors import HicbayesError
+from hicbayes.kernels.device import HYDRO_GPU_MB
 
 
 @contextlib.contextmanager
@@ -28,8 +30,8 @@ def device_of(snakemake: Any, plan: Plan) -> str:
     """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts."""
     device = "gpu" if snakemake.resources.get("gpu") else plan.campaign.device
     if device == "gpu" or (device == "auto" and importlib.util.find_spec("cupy")):
-        # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
-        claim_card(snakemake.resources.mem_mb)
+        # The network's largest arrays are on the card, so its request for memory also bounds what it needs there.
+        claim_card(HYDRO_GPU_MB if snakemake.rule == "events" else snakemake.resources.mem_mb)
     return device
 
 
@@ -49,5 +51,6 @@ def start_jax(device: str) -> None:
             raise HicbayesError(
                 f"no GPU can be used: JAX reports {error} Install the extra, with `uv sync --extra gpu`"
             ) from None
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))  # the rounds tune the same kernels
     else:  # JAX warns of a card that it has no plug-in for
         logging.getLogger("jax._src.xla_bridge").setLevel(logging.ERROR)

@@ -21,7 +21,8 @@ from hicbayes.physics.surface import Surface
 from hicbayes.physics.systems import System
 
 _LARGEST_RADIUS = 12.0  # fm from the centre of the matter, which no overlap of two nuclei reaches
-_LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a droplet of a few cells
+_LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a coarse grid
+_ENTROPY_OF_A_HADRON = 4  # a droplet of a few cells can lose this much, and no centrality class holds one
 
 
 class Matter:
@@ -103,14 +104,14 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
         except EventFailure as error:
             raise EventFailure(members[error.event], error.failure) from None
         if index < len(matters) - 1:
-            del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
+            # Each is 100 MB, and only the last one's events can go on in the next batch.
+            vars(matter).pop("response", None)
         for event, spectrum, (entropy, at_floor) in zip(
             members, spectra, matter.entropy_outflow(own, len(members)), strict=True
         ):
             record = History(*(column[event] for column in history))
-            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * record.initial_entropy * (
-                1 - record.decoupled_fraction
-            ):
+            coupled = record.initial_entropy * (1 - record.decoupled_fraction)
+            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
                 raise EventFailure(event, Failure.ENTROPY_LOST)
             outcomes[event] = Outcome(
                 spectrum, record, entropy, at_floor / max(entropy, 1e-30), [states[event] for states in snapshots]

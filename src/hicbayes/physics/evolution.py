@@ -46,8 +46,10 @@ class Evolution(NamedTuple):
     snapshots: list[list[State]]  # [time][event], on the grid of the event's initial profile
 
 
-def _entropy_where(now: Slice, field: str, fluid: Fluid) -> np.ndarray:
-    return fluid.device.to_host((now.field(field) * now.coupled).sum(axis=(1, 2))) * fluid.model.dx**2
+def _coupled_entropies(now: Slice, fluid: Fluid) -> np.ndarray:
+    """[(all, at a bound of the regulator), event]."""
+    sums = [(now.field(name) * now.coupled).sum(axis=(1, 2)) for name in ("entropy", "regulated_entropy")]
+    return fluid.device.to_host(fluid.device.xp.stack(sums)) * fluid.model.dx**2
 
 
 def _snapshot(fluid: Fluid, tau: float, shapes: Sequence[tuple[int, ...]]) -> list[State]:
@@ -79,13 +81,13 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
 
     earlier, now = None, take_slice(fluid)
     initial_entropy = to_host(now.field("entropy").sum(axis=(1, 2))) * fluid.model.dx**2
-    decoupled_fraction = 1 - _entropy_where(now, "entropy", fluid) / np.maximum(initial_entropy, 1e-30)
+    decoupled_fraction = 1 - _coupled_entropies(now, fluid)[0] / np.maximum(initial_entropy, 1e-30)
     while True:
         finder.add(earlier, now, fluid.events)
-        entropy = _entropy_where(now, "entropy", fluid)
+        entropy, regulated = _coupled_entropies(now, fluid)
         duration = now.tau - earlier.tau if earlier else 0.0
         coupled_entropy[fluid.events] += duration * entropy
-        regulated_entropy[fluid.events] += duration * _entropy_where(now, "regulated_entropy", fluid)
+        regulated_entropy[fluid.events] += duration * regulated
         alive = entropy > 0
         lifetime[fluid.events[alive]] = now.tau
         thinned = alive.mean() < _LEAST_ALIVE

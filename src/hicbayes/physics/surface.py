@@ -75,8 +75,10 @@ class SurfaceFinder:
         xp, real, dx = self._device.xp, self._device.real, self._model.dx
         counts = [len(faces.event) for faces in self._faces]
 
+        group = xp.asarray(np.repeat(np.arange(len(counts), dtype=np.int32), counts))
+
         def per_face(values: Any, dtype: type = real) -> Array:
-            return xp.asarray(np.repeat(np.asarray(values, dtype), counts, axis=0))
+            return xp.asarray(values, dtype).take(group, axis=0)
 
         def gather(parts: Any) -> Array:
             return xp.concatenate(list(parts))
@@ -94,7 +96,7 @@ class SurfaceFinder:
 
         times = np.array(self._times)
         duration = np.diff(np.r_[times[0], (times[1:] + times[:-1]) / 2, times[-1]])
-        lower_tau, upper_tau = per_face([times[list(faces.slices)] for faces in self._faces]).T
+        lower_tau, upper_tau = per_face(times[[faces.slices for faces in self._faces]]).T
         tau = lower_tau + xp.where(upward, fraction, 1 - fraction) * (upper_tau - lower_tau)
         area = per_face([dx * (duration[faces.slices[1]] if faces.axis else dx) for faces in self._faces])
         normal = xp.where(upward, tau, -tau) * area

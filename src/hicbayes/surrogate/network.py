@@ -16,9 +16,12 @@ class Trunk(nn.Module):
 
     @nn.compact
     def __call__(self, image: jax.Array, training: bool) -> jax.Array:
+        # On a GPU the trunk is bound by memory traffic. The weights and the batch statistics stay in float32.
+        dtype = jnp.bfloat16 if jax.default_backend() == "gpu" else jnp.float32
+
         def convolve(x: jax.Array, channels: int, size: int, stride: int = 1) -> jax.Array:
-            x = nn.Conv(channels, (size, size), stride, use_bias=False)(x)
-            return nn.relu(nn.BatchNorm(use_running_average=not training, momentum=0.95)(x))
+            x = nn.Conv(channels, (size, size), stride, use_bias=False, dtype=dtype)(x)
+            return nn.relu(nn.BatchNorm(use_running_average=not training, momentum=0.95, dtype=dtype)(x))
 
         x = nn.avg_pool(convolve(image[..., None], 2 * self.growth, 7, stride=2), (3, 3), (2, 2), "SAME")
         for index, layers in enumerate(self.blocks):
@@ -27,7 +30,7 @@ class Trunk(nn.Module):
             for _ in range(layers):
                 x = jnp.concatenate([x, convolve(convolve(x, 4 * self.growth, 1), self.growth, 3)], axis=-1)
         # Starting from zero, the trunk only adds to what the heads have learnt without it.
-        return nn.Dense(TRUNK_FEATURES, kernel_init=nn.initializers.zeros)(x.mean(axis=(1, 2)))
+        return nn.Dense(TRUNK_FEATURES, kernel_init=nn.initializers.zeros)(x.mean(axis=(1, 2), dtype=jnp.float32))
 
 
 class Heads(nn.Module):

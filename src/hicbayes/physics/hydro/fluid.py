@@ -143,7 +143,8 @@ class Fluid:
             larger[:, in_y[0] : in_y[0] + ny, :, in_x[0] : in_x[0] + nx] = grid
             return larger
 
-        self.now, self.before, self._trial = grown(self.now), grown(self.before), grown(self._trial)
+        self.now, self.before = grown(self.now), grown(self.before)
+        self._trial = self._empty_grid(events, ny + sum(in_y), nx + sum(in_x))  # a step writes it before reading it
         in_tiles = [tuple(n // TILE_HEIGHT for n in in_y), tuple(n // TILE_WIDTH for n in in_x)]
         self._active = xp.pad(self._active, [(0, 0), *in_tiles])
         self.corner = self.corner + (in_y[0], in_x[0])
