@@ -76,7 +76,7 @@ def with_cards(folder, **cards):
 
 def test_jobs_share_a_card_only_as_far_as_its_memory_goes(tmp_path):
     program = (
-        "import os, sys; from hicbayes.cards import claim_card, log; "
+        "import os, sys; from hicbayes.campaign.cards import claim_card, log; "
         "log.info = lambda text: print(text, flush=True); claim_card(int(sys.argv[1])); "
         "print(os.environ['CUDA_VISIBLE_DEVICES'].split('-')[0], flush=True); sys.stdin.read()"
     )

@@ -2,7 +2,7 @@
 # A job that asks for a GPU stops if it does not work.
 __use_yte__: true
 __definitions__:
-  - from hicbayes.cards import visible_cards
+  - from hicbayes.campaign.cards import visible_cards
   - shares = list(visible_cards().values()) or [1]
 cores: all
 resources:

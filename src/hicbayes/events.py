@@ -73,7 +73,7 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
     # A batch's grid fits its largest event. So the blocks of one point are merged, by centrality.
     points = list(dict.fromkeys(run.parameters for run in runs))
     point = np.repeat([points.index(run.parameters) for run in runs], [run.block.events for run in runs])
-    order = np.lexsort(([i / run.block.events for run, i in origin], point))
+    order = np.lexsort((np.array([i / run.block.events for run, i in origin]), point))
 
     def initial_states() -> Iterator[Event]:
         for parameters, members in zip(points, np.split(order, np.bincount(point).cumsum()[:-1]), strict=True):

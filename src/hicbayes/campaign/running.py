@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from hicbayes.cache import cache_folder
 from hicbayes.campaign import logs
+from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
-from hicbayes.cards import claim_card
 from hicbayes.config import validate
 from hicbayes.errors import HicbayesError
 from hicbayes.kernels.device import HYDRO_GPU_MB

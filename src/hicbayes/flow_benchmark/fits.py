@@ -30,7 +30,7 @@ def fit(events: xr.Dataset, scenario: str, seed: int) -> Fit:
     model, target = SCENARIOS[scenario].model, pair_target(events, SCENARIOS[scenario].discrepancy)
     posterior, refined = grid_posterior(model, target), grid_posterior(model, target, REFINED_NODES)
     chains = sample(model, target, PRIORS, CHAINS, stream(seed, scenario, "NUTS"))
-    draws = chains["posterior"].to_dataset(inherit=False).to_dataframe()[list(PRIORS)]
+    draws = chains.children["posterior"].to_dataset(inherit=False).to_dataframe()[list(PRIORS)]
     smc = log_evidence(model, target, PRIORS, stream(seed, scenario, "SMC"), to_unit_cube(draws.values, PRIORS))
 
     on_grid = intervals(posterior)

@@ -205,7 +205,8 @@ def regroup(chains: Chains, draws: Draws) -> Chains:
     level = np.median(np.array_split(draws.log_weight, 4, axis=1)[-1], axis=1)
     sound = np.abs(level).argmin()
     source = np.where(level < level[sound] + _NEGLIGIBLE_LOG_WEIGHT, sound, np.arange(len(level)))
-    return chains._make([*(column[source] for column in chains[:3]), chains.approximation])
+    position, step_size, inverse_mass = (column[source] for column in chains[:3])
+    return Chains(position, step_size, inverse_mass, chains.approximation)
 
 
 def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:

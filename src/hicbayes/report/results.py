@@ -70,7 +70,7 @@ class Fit:
 
     @functools.cached_property
     def samples(self) -> pd.DataFrame:
-        return self.tree["posterior"].to_dataset(inherit=False).to_dataframe()[self.tree.parameter.values]
+        return self.tree.children["posterior"].to_dataset(inherit=False).to_dataframe()[self.tree.parameter.values]
 
     @property
     def summary(self) -> pd.DataFrame:

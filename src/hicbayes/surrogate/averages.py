@@ -98,7 +98,7 @@ class Ensemble:
                     sum(w * node for w, node in zip(weights, column, strict=True)) for column in columns
                 )
                 modes = jax.lax.complex(modes[..., ::2], modes[..., 1::2])  # type: ignore[index]
-                return predictor.predict(state, features, scales, modes, matter), scales[:, 0]  # type: ignore[arg-type,index]
+                return predictor.predict(state, features, scales, modes, matter), scales[:, 0]  # type: ignore[index]
 
             return jax.tree.map(
                 lambda column: column.reshape(-1, *column.shape[2:])[: len(self.block)], jax.lax.map(chunk, nodes)
