@@ -7,13 +7,13 @@ model:
   dx: 0.14 # fm
 
 design:
-  points: 300
-  posterior_points: 800 # the second round
+  points: 150
+  posterior_points: 250 # the second round
 
 events:
   per_point: 8
-  per_job: 6400
-  check: 3000 # at each of
+  per_job: 1000
+  check: 1500 # at each of
   check_points: 2
   paired: 100
 

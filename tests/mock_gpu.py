@@ -84,7 +84,7 @@ def build(kernel):
     text = f"""#include <math.h>
     #define __global__
     #define __launch_bounds__(threads)
-    static __thread struct {{ int x, y, z; }} blockIdx, threadIdx;
+    static struct {{ int x, y, z; }} blockIdx, threadIdx;
     {cuda.source(kernel).replace('extern "C"', "")}
     void launch(int blocks, {parameter_list(kernel)}) {{
         for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {loops} {kernel.name}({arguments});

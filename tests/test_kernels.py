@@ -46,12 +46,12 @@ def test_the_gpu_path_matches_the_cpu_on_a_mock_device():
 
 
 @pytest.mark.parametrize("card", ["mock", pytest.param("real", marks=pytest.mark.gpu)])
-def test_the_threads_of_a_gpu_return_the_cpus_events_in_order(request, card, monkeypatch):
-    device = MOCK_GPU._replace(threads=3) if card == "mock" else request.getfixturevalue("gpu")
+def test_a_gpu_returns_the_cpus_events_in_order(request, card, monkeypatch):
+    device = MOCK_GPU if card == "mock" else request.getfixturevalue("gpu")
     runs = [events.Run(block, POINTS[block.number % 2]) for block in blocks(SYSTEMS["XeXe5440"], 20, 1)]
     expected = events.simulate(runs, Model(dx=0.5), "cpu")
     monkeypatch.setattr(events, "select_device", lambda name: device)
-    monkeypatch.setattr(events, "_GPU_EVENTS_PER_TASK", (1, 6))
+    monkeypatch.setattr(events, "_GPU_EVENTS_PER_TASK", 6)
     found = events.simulate(runs, Model(dx=0.5), "gpu")
     np.testing.assert_array_equal(found.nucleons, expected.nucleons)
     assert_same_events(found.spectrum.values[::2], expected.spectrum.values[::2])

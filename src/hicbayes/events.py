@@ -1,10 +1,9 @@
 """The events stage: full simulations, as a dataset."""
 
 import functools
-import math
 import multiprocessing
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from hicbayes.progress import progress
 from hicbayes.seeds import Block
 from hicbayes.tables import load_hadrons
 
-_GPU_EVENTS_PER_TASK = (200, 1000)  # the fewest that repay a batch's launches, and enough to sort by size
+_GPU_EVENTS_PER_TASK = 1000  # enough to fill several batches, each with events of like size
 
 
 class Run(NamedTuple):
@@ -80,7 +79,8 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
             yield from ekrt_events(runs[0].block.system, nucleons[members], _matter(parameters, model, device))
 
     try:
-        found = list(run_events(initial_states()))
+        with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
+            found = list(run_events(initial_states()))
     except EventFailure as error:
         (block, parameters), index = origin[order[error.event]]
         where = f"event {index} of {block.events} in the {block.system.name} block with seed {list(block.seed)}"
@@ -98,40 +98,26 @@ def join_events(parts: Iterable[xr.Dataset]) -> xr.Dataset:
     return xr.concat(list(parts), "event", data_vars="all", coords="minimal", compat="override", join="exact")
 
 
-def _single_threaded() -> threadpool_limits:
-    """Cores are used by tasks, and sums then come out the same on any number."""
-    return threadpool_limits(1)
-
-
 def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1) -> xr.Dataset:
-    """The events of all these runs, which are of one system, in order. A GPU takes one process."""
-    chosen, total = select_device(device), sum(run.block.events for run in runs)
-    size = 1  # on a CPU, small tasks balance the cores and keep the progress moving
-    if chosen.name == "gpu":
-        size = math.ceil(np.clip(total / chosen.threads, *_GPU_EVENTS_PER_TASK) * len(runs) / total)
+    """The events of all these runs, which are of one system, in order."""
+    on_gpu = select_device(device).name == "gpu"
+    # On a CPU, small tasks balance the cores and keep the progress moving.
+    size = max(1, _GPU_EVENTS_PER_TASK // max(run.block.events for run in runs)) if on_gpu else 1
     tasks = [runs[start : start + size] for start in range(0, len(runs), size)]
     work = functools.partial(_simulate, model=model, device_name=device)
 
     def collect(results: Iterable[xr.Dataset]) -> xr.Dataset:
-        with progress(f"{runs[0].block.system.name} events", total) as bar:
+        with progress(f"{runs[0].block.system.name} events", sum(run.block.events for run in runs)) as bar:
             parts = []
             for part in results:
                 parts.append(part)
                 bar.update(part.sizes["event"])
         return join_events(parts)
 
-    with _single_threaded():
-        pool: Executor
-        if chosen.name == "gpu":
-            _ = _matter(runs[0].parameters, model, chosen).response  # loads, once, the tables that all threads share
-            pool = ThreadPoolExecutor(chosen.threads)
-        elif min(processes, len(tasks)) > 1:
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPoolExecutor(min(processes, len(tasks)), context, _single_threaded)
-        else:
-            return collect(map(work, tasks))
-        with pool:
-            return collect(pool.map(work, tasks))
+    if on_gpu or min(processes, len(tasks)) == 1:
+        return collect(map(work, tasks))
+    with ProcessPoolExecutor(min(processes, len(tasks)), multiprocessing.get_context("spawn")) as pool:
+        return collect(pool.map(work, tasks))
 
 
 def observables_of(events: xr.Dataset, series: list[Series]) -> xr.Dataset:

@@ -8,9 +8,8 @@ import socket
 import subprocess
 import time
 
+from hicbayes.kernels.device import GPU_SHARE_MB
 from hicbayes.progress import log
-
-GPU_SHARE_MB = 10_000
 
 
 def _query(fields: str, *options: str) -> str:

@@ -16,7 +16,6 @@ from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import validate
 from hicbayes.errors import HicbayesError
-from hicbayes.kernels.device import HYDRO_GPU_MB
 
 
 @contextlib.contextmanager
@@ -30,8 +29,8 @@ def device_of(snakemake: Any, plan: Plan) -> str:
     """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts."""
     device = "gpu" if snakemake.resources.get("gpu") else plan.campaign.device
     if device == "gpu" or (device == "auto" and importlib.util.find_spec("cupy")):
-        # The network's largest arrays are on the card, so its request for memory also bounds what it needs there.
-        claim_card(HYDRO_GPU_MB if snakemake.rule == "events" else snakemake.resources.mem_mb)
+        # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
+        claim_card(snakemake.resources.mem_mb)
     return device
 
 

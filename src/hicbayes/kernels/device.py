@@ -24,15 +24,13 @@ class Device(NamedTuple):
     build: Callable[[Kernel], Callable[..., None]]
     to_host: Callable[[Array], np.ndarray]
     batch_cells: int  # how many grid cells to evolve at once
-    threads: int = 1  # each with a batch, so that some keep the device busy while others work on the host
 
 
 # A CPU batch fits the cache, yet is large enough to hide Python's cost per step.
 CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=10_000)
 REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build)
 
-HYDRO_GPU_MB = 40_000  # the most that one process of hydrodynamics takes of a card
-_GPU_THREADS = 3
+GPU_SHARE_MB = 10_000  # what one process of hydrodynamics takes of a card
 # Three states and two slices take 200 bytes a cell; the grid then grows severalfold, and the surface adds as much.
 _GPU_BYTES_PER_INITIAL_CELL = 4000
 
@@ -50,12 +48,12 @@ def _gpu() -> Device:
         free_bytes, _ = cupy.cuda.runtime.memGetInfo()
     except Exception as error:
         raise HicbayesError(f"no GPU can be used: CuPy is installed, but reports {error}") from None
-    share, runtime = min(free_bytes, HYDRO_GPU_MB * 2**20), cupy.cuda.runtime
+    share, runtime = min(free_bytes, GPU_SHARE_MB * 2**20), cupy.cuda.runtime
     # The grids keep changing size. CuPy's own pool would keep every size, and fill the card. The driver's does not.
     runtime.memPoolSetAttribute(runtime.deviceGetMemPool(0), runtime.cudaMemPoolAttrReleaseThreshold, share)
     cupy.cuda.set_allocator(cupy.cuda.malloc_async)
-    libraries, cells = (cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse), share // _GPU_BYTES_PER_INITIAL_CELL
-    return Device("gpu", *libraries, np.float32, cuda.build, cupy.asnumpy, cells // _GPU_THREADS, _GPU_THREADS)
+    cells = share // _GPU_BYTES_PER_INITIAL_CELL
+    return Device("gpu", cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse, np.float32, cuda.build, cupy.asnumpy, cells)
 
 
 def select_device(name: str) -> Device:

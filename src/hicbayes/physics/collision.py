@@ -104,8 +104,7 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
         except EventFailure as error:
             raise EventFailure(members[error.event], error.failure) from None
         if index < len(matters) - 1:
-            # Each is 100 MB, and only the last one's events can go on in the next batch.
-            vars(matter).pop("response", None)
+            del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
         for event, spectrum, (entropy, at_floor) in zip(
             members, spectra, matter.entropy_outflow(own, len(members)), strict=True
         ):
