@@ -7,13 +7,13 @@ model:
   dx: 0.14 # fm
 
 design:
-  points: 150
-  posterior_points: 250 # the second round
+  points: 300
+  posterior_points: 800 # the second round
 
 events:
   per_point: 8
-  per_job: 1000
-  check: 1500 # at each of
+  per_job: 1000 # small, so that several jobs share the card
+  check: 3000 # at each of
   check_points: 2
   paired: 100
 
@@ -21,8 +21,8 @@ surrogate:
   image_cells: 64
   blocks: [2, 3, 4, 3]
   growth: 16
-  width: 64
-  head_epochs: 200
+  width: 128
+  head_epochs: 100
   epochs: 20
   batch: 256
   learning_rate: 0.005

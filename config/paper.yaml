@@ -12,7 +12,7 @@ design:
 
 events:
   per_point: 40
-  per_job: 20000
+  per_job: 5000
   check: 5000 # at each of
   check_points: 10
   paired: 400

@@ -20,8 +20,8 @@ surrogate:
   image_cells: 32
   blocks: [2, 2, 2, 2]
   growth: 8
-  width: 96
-  head_epochs: 120
+  width: 64
+  head_epochs: 240
   epochs: 12
   batch: 128
   learning_rate: 0.005
