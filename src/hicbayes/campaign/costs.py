@@ -71,7 +71,7 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
         "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
         "posterior": lambda: Cost(25 + 0.0025 * steps * systems * matrix, inference_gigabytes),
         "closure": lambda: Cost(
-            15 + 3 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
+            15 + 10 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
         ),
         "report": lambda: Cost(8 + 6 * systems, inference_gigabytes),
         "validation_report": lambda: Cost(10, inference_gigabytes + EVENT_GB * systems * checks.events),
