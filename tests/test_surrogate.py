@@ -17,11 +17,11 @@ from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.systems import SYSTEMS
 from hicbayes.seeds import Block, blocks
 from hicbayes.surrogate import geometry
-from hicbayes.surrogate.averages import predict_events
+from hicbayes.surrogate.averages import _as_sample, predict_events
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.examples import Examples, examples_of
 from hicbayes.surrogate.network import Trunk
-from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features
+from hicbayes.surrogate.predictor import Prediction, Predictor, flow_basis, known_features
 from hicbayes.surrogate.training import augment, from_dataset, train
 from verification import ROOT, lead_nucleons, plane, relative_l2
 
@@ -87,6 +87,15 @@ def test_the_paper_preset_trains_on_a_few_events():
     )
     guess = predict_events(*from_dataset(surrogate), events, system, paper.model.tau_0).values[MULTIPLICITY]
     assert np.median(np.abs(guess / measure(events, [MULTIPLICITY])[MULTIPLICITY] - 1)) < 0.1
+
+
+@given(st.floats(-5, 5))
+def test_yields_and_mean_momenta_are_positive_whatever_the_network_says(output):
+    predictor = Predictor(Surrogate(), tuple(quantities_of(series_of("XeXe5440"))))
+    scalars, flows = np.full((1, len(predictor.scalars)), output), np.ones((1, len(predictor.flows)))
+    values = _as_sample(predictor, Prediction(scalars, scalars, flows, flows), np.zeros(1)).values
+    assert all(values[quantity] > 0 for quantity in predictor.scalars)
+    assert output < 0.1 or values[predictor.scalars[-1]] == output
 
 
 def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):

@@ -24,12 +24,13 @@ from hicbayes.surrogate.predictor import Prediction, Predictor, matter_features
 from hicbayes.surrogate.training import State
 
 _EVENTS_AT_ONCE = 2000  # few enough for a CPU's cache, when there are many
+_LEAST_MEAN_PT = 0.05  # GeV, far below that of any hadron gas. Away from its examples the network can pass zero
 
 
 def _as_sample(predictor: Predictor, guess: Prediction, log_entropy: np.ndarray) -> Sample:
     values = dict(zip(predictor.flows, guess.flows.T, strict=True))
     for quantity, column in zip(predictor.scalars, guess.scalars.T, strict=True):
-        values[quantity] = np.exp(column + log_entropy) if quantity.kind == "yield" else column
+        values[quantity] = np.exp(column + log_entropy) if quantity.kind == "yield" else column.clip(_LEAST_MEAN_PT)
     return Sample(values, dict(zip(predictor.flows, guess.flow_spread.T**2, strict=True)))
 
 
