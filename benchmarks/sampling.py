@@ -1,5 +1,6 @@
 """The sampler of a finished campaign, against emcee with scikit-learn on the same emulator and data."""
 
+import functools
 import time
 
 import emcee
@@ -43,14 +44,14 @@ def against_emcee(plan):
     systems, target = analysis.fitted, analysis.target(campaign.posterior.sigma_th[0])
     start = time.process_time()
     model = analysis.model()
-    posterior = sample(model, target, campaign.priors, campaign.posterior, [2027])
+    arguments = model, target, campaign.priors, campaign.posterior, [2027]
+    nuts = functools.partial(sample, *arguments, candidates=analysis.candidates)
+    posterior = nuts()
     from_cold = time.process_time() - start
     # emcee is timed without its burn-in. Ours is taken out as the difference of two runs, both already compiled.
-    once = cpu_seconds(lambda: sample(model, target, campaign.priors, campaign.posterior, [2027]))
+    once = cpu_seconds(nuts)
     start = time.process_time()
-    longer = sample(
-        model, target, campaign.priors, campaign.posterior, [2027], Convergence(1.01, 2 * posterior.ess.min())
-    )
+    longer = nuts(Convergence(1.01, 2 * posterior.ess.min()))
     first = posterior["sample_stats"].lp.size
     per_draw = (time.process_time() - start - once) / (longer["sample_stats"].lp.size - first)
     draws = np.stack([longer["posterior"][name].values.T for name in VARIABLES], axis=-1)
