@@ -19,10 +19,11 @@ from hicbayes.seeds import Block, blocks
 from hicbayes.surrogate import geometry
 from hicbayes.surrogate.averages import _as_sample, predict_events
 from hicbayes.surrogate.checkpoint import Checkpoint
+from hicbayes.surrogate.descent import augment
 from hicbayes.surrogate.examples import Examples, examples_of
 from hicbayes.surrogate.network import Trunk
 from hicbayes.surrogate.predictor import Prediction, Predictor, flow_basis, known_features
-from hicbayes.surrogate.training import augment, from_dataset, train
+from hicbayes.surrogate.training import from_dataset, train
 from verification import ROOT, lead_nucleons, plane, relative_l2
 
 
@@ -56,7 +57,7 @@ def test_the_flow_basis_turns_with_the_event_and_the_known_features_do_not(angle
 def test_augmentation_moves_the_image_the_modes_and_the_targets_together():
     shape = geometry.Geometry(*(np.repeat(column, 8, axis=0) for column in shape_of(lead_nucleons(30) @ [1, 1j], 128)))
     batch = Examples(*shape, None, None, shape.modes[:, [2, 3], 0], None)
-    moved = augment(batch, [2, 3], jax.random.key(1), images=True)
+    moved = augment(batch, [2, 3], jax.random.key(1))
     assert relative_l2(moved.modes, shape.modes) > 0.1
     np.testing.assert_allclose(
         geometry.describe(np.array(moved.image) ** 2, 128).modes[:, 2:4, 0], moved.flows, atol=0.005
@@ -95,7 +96,7 @@ def test_yields_and_mean_momenta_are_positive_whatever_the_network_says(output):
     scalars, flows = np.full((1, len(predictor.scalars)), output), np.ones((1, len(predictor.flows)))
     values = _as_sample(predictor, Prediction(scalars, scalars, flows, flows), np.zeros(1)).values
     assert all(values[quantity] > 0 for quantity in predictor.scalars)
-    assert output < 0.1 or values[predictor.scalars[-1]] == output
+    assert np.log(values[predictor.scalars[-1]]) == pytest.approx(output, abs=1e-12)
 
 
 def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):

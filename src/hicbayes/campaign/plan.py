@@ -25,7 +25,7 @@ _STAGES: dict[str, tuple[set[str], str]] = {
     "surrogate": (
         {"seed", "surrogate"},
         "surrogate/geometry.py surrogate/network.py surrogate/predictor.py surrogate/examples.py surrogate/training.py "
-        "features.py observables/cuts.py campaign/jobs/surrogate.py",
+        "surrogate/descent.py surrogate/initial_states.py features.py observables/cuts.py campaign/jobs/surrogate.py",
     ),
     "observables": (
         {"seed", "priors", "parameters", "observables"},

@@ -81,10 +81,10 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
 
     earlier, now = None, take_slice(fluid)
     initial_entropy = to_host(now.field("entropy").sum(axis=(1, 2))) * fluid.model.dx**2
-    decoupled_fraction = 1 - _coupled_entropies(now, fluid)[0] / np.maximum(initial_entropy, 1e-30)
+    entropy, regulated = _coupled_entropies(now, fluid)
+    decoupled_fraction = 1 - entropy / np.maximum(initial_entropy, 1e-30)
     while True:
         finder.add(earlier, now, fluid.events)
-        entropy, regulated = _coupled_entropies(now, fluid)
         duration = now.tau - earlier.tau if earlier else 0.0
         coupled_entropy[fluid.events] += duration * entropy
         regulated_entropy[fluid.events] += duration * regulated
@@ -111,6 +111,7 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
             while pending and pending[0] <= fluid.tau:
                 snapshots.append(_snapshot(fluid, pending.pop(0), shapes))
         now = take_slice(fluid)
+        entropy, regulated = _coupled_entropies(now, fluid)
 
     regulated_fraction = regulated_entropy / np.maximum(coupled_entropy, 1e-30)
     return Evolution(

@@ -18,19 +18,16 @@ from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.systems import System
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
-from hicbayes.surrogate.examples import geometry_of, images_at_once, network_device
-from hicbayes.surrogate.geometry import geometry, overlap
-from hicbayes.surrogate.predictor import Prediction, Predictor, matter_features
-from hicbayes.surrogate.training import State
+from hicbayes.surrogate.initial_states import geometries, geometry_of, images_at_once, network_device
+from hicbayes.surrogate.predictor import Prediction, Predictor, State, matter_features
 
 _EVENTS_AT_ONCE = 2000  # few enough for a CPU's cache, when there are many
-_LEAST_MEAN_PT = 0.05  # GeV, far below that of any hadron gas. Away from its examples the network can pass zero
 
 
 def _as_sample(predictor: Predictor, guess: Prediction, log_entropy: np.ndarray) -> Sample:
     values = dict(zip(predictor.flows, guess.flows.T, strict=True))
     for quantity, column in zip(predictor.scalars, guess.scalars.T, strict=True):
-        values[quantity] = np.exp(column + log_entropy) if quantity.kind == "yield" else column.clip(_LEAST_MEAN_PT)
+        values[quantity] = np.exp(column + log_entropy if quantity.kind == "yield" else column)
     return Sample(values, dict(zip(predictor.flows, guess.flow_spread.T**2, strict=True)))
 
 
@@ -71,17 +68,14 @@ class Ensemble:
         self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 6), _Axis(*priors["k_sat"], 0.5)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
         system, cells = blocks[0].system, predictor.settings.image_cells
-        device = network_device()
-        at_once, parts = images_at_once(device, cells), []
+        device, parts = network_device(), []
         with progress(f"{system.name} initial states", len(self.block)) as bar:
-            for group in itertools.batched(blocks, max(1, at_once // blocks[0].events)):
+            for group in itertools.batched(blocks, max(1, images_at_once(cells) // blocks[0].events)):
                 nucleons = np.concatenate([stratified_collisions(system, b.events, b.seed).nucleons for b in group])
-                pieces, nodes = np.array_split(device.xp.asarray(nucleons), -(-len(nucleons) // at_once)), []
-                for sigma_n in self._sigma_n.nodes:
-                    overlaps = [overlap(few, sigma_n, cells) for few in pieces]
-                    for k_sat in self._k_sat.nodes:
-                        shapes = (geometry(few, system, k_sat, tau_0, cells) for few in overlaps)
-                        image, scales, modes = map(np.concatenate, zip(*shapes, strict=True))
+                each, nodes = np.ones(len(nucleons)), []
+                k_sats = np.outer(self._k_sat.nodes, each)
+                for sigma_n in np.outer(self._sigma_n.nodes, each):
+                    for image, scales, modes in geometries(nucleons, sigma_n, k_sats, system, tau_0, cells):
                         known = map(device.to_host, (scales, modes.view(np.float32)))
                         nodes.append((predictor.features(state, image), *known))
                 parts.append([np.array(column) for column in zip(*nodes, strict=True)])

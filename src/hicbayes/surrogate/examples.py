@@ -9,10 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
-from hicbayes.kernels.device import Device, select_device
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.systems import System
-from hicbayes.surrogate.geometry import Geometry, geometry, grid_size, overlap
+from hicbayes.surrogate.initial_states import geometry_of
 from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
 
 HELD_OUT = 0.1  # of the design points
@@ -32,34 +31,6 @@ class Examples(NamedTuple):
         return Examples(*(column[events] for column in self))
 
 
-def network_device() -> Device:
-    """Initial states are described where the network runs."""
-    return select_device("cpu" if jax.default_backend() == "cpu" else "auto")
-
-
-def images_at_once(device: Device, cells: int) -> int:
-    """On a CPU, few enough to stay in the cache."""
-    return max(16, 4 * device.batch_cells // grid_size(cells) ** 2)
-
-
-def geometry_of(events: xr.Dataset, system: System, tau_0: float, cells: int) -> Geometry:
-    device = network_device()
-    initial = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values
-    # Neighbours at one point are done together. The groups are counted from the start of each point, so that rounding
-    # does not depend on how the points were split into jobs.
-    index, changed = np.arange(len(initial)), (np.diff(initial, axis=0, prepend=np.nan) != 0).any(axis=1)
-    if "block" in events:
-        changed |= np.diff(events.block.values, prepend=-1) != 0
-    starts = np.flatnonzero((index - np.maximum.accumulate(index * changed)) % images_at_once(device, cells) == 0)
-    parts = [
-        list(map(device.to_host, geometry(overlap(nucleons, sigma_n, cells), system, k_sat, tau_0, cells)))
-        for nucleons, (k_sat, sigma_n) in zip(
-            map(device.xp.asarray, np.split(events.nucleons.values, starts[1:])), initial[starts], strict=True
-        )
-    ]
-    return Geometry(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: float) -> Examples:
     shape = geometry_of(events, system, tau_0, predictor.settings.image_cells)
     values = measure(events, list(predictor.quantities))
@@ -67,7 +38,7 @@ def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: f
     is_yield = np.array([quantity.kind == "yield" for quantity in predictor.scalars])
     # Droplets of a few hadrons rank last whatever the network says of them, and their logarithms would swamp the fit.
     useful = (scalars > 0).all(axis=1) & (scalars[:, is_yield].max(axis=1) > FEWEST_HADRONS)
-    scalars = np.where(is_yield, np.log(scalars.clip(1e-30)) - shape.scales[:, :1], scalars)
+    scalars = np.log(scalars.clip(1e-30)) - is_yield * shape.scales[:, :1]
     flows = np.stack([values[quantity] for quantity in predictor.flows], axis=1)
     points = events.parameters.values
     point = np.array([zlib.crc32(row.tobytes()) for row in points])

@@ -7,6 +7,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.signal import convolve2d
 
 from hicbayes.kernels.device import Array
@@ -71,6 +72,14 @@ def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> A
     return np.concatenate([np.log(totals / cells**2)[None], sums[1:] / totals]).swapaxes(0, 1)
 
 
+def _pooled(image: Array, cells: int) -> Array:
+    factor = image.shape[-1] // cells
+    if factor == 1:
+        return image
+    pooling = np.asarray(np.eye(cells).repeat(factor, axis=1) / factor, np.float32, like=image)
+    return pooling @ image @ pooling.T
+
+
 def describe(energy: Array, cells: int) -> Geometry:
     """From energy densities [event, y, x] across WINDOW."""
     energy = energy.astype(np.float32, copy=False)
@@ -97,10 +106,8 @@ def describe(energy: Array, cells: int) -> Geometry:
         modes.append((moments.reshape(events, -1) @ from_monomials).reshape(events, HARMONICS, -1))
     modes += [_slope_modes(powers[0.75], centres, blur, int(part * min(size, 128))) for blur, part in _BLURS]
 
-    pooling = np.asarray(np.kron(np.eye(cells), np.full(size // cells, cells / size)), np.float32, like=root)
-    image = root if cells == size else pooling @ root @ pooling.T
     scales = np.log(np.stack([*(total * (WINDOW / size) ** 2 for total in totals.values()), radius], axis=1))
-    return Geometry(image, scales, np.concatenate(modes, axis=2))
+    return Geometry(_pooled(root, cells), scales, np.concatenate(modes, axis=2))
 
 
 def grid_size(cells: int) -> int:
@@ -108,10 +115,12 @@ def grid_size(cells: int) -> int:
     return cells * -(-LEAST_CELLS // cells)
 
 
-def overlap(nucleons: Array, sigma_n: float, cells: int) -> Array:
+def overlap(nucleons: Array, sigma_n: ArrayLike, cells: int) -> Array:
     size = grid_size(cells)
     return ekrt.overlap_density(nucleons, sigma_n, ekrt.cell_centres(size, WINDOW / size))
 
 
-def geometry(overlap_density: Array, system: System, k_sat: float, tau_0: float, cells: int) -> Geometry:
-    return describe(ekrt.energy_density(overlap_density, float(k_sat), system.saturation, tau_0), cells)
+def geometry(overlap_density: Array, system: System, k_sat: ArrayLike, tau_0: float, cells: int) -> Geometry:
+    """`k_sat` is one number, or one for each event."""
+    per_cell = np.asarray(k_sat, np.float32, like=overlap_density)[..., None, None]
+    return describe(ekrt.energy_density(overlap_density, per_cell, system.saturation, tau_0), cells)

@@ -37,21 +37,27 @@ class Heads(nn.Module):
     width: int
     sizes: tuple[int, ...]  # the outputs of each head
     spreads: int
+    harmonics: int
 
     @nn.compact
     def __call__(self, features: jax.Array, known: jax.Array, matter: jax.Array) -> list[jax.Array]:
-        """`matter` may be one row for all events. A smooth activation keeps the emulator's target smooth."""
+        """Each head's outputs, the spreads, and a complex number from the trunk for each harmonic.
+
+        `matter` may be one row for all events. A smooth activation keeps the emulator's target smooth.
+        """
         # There are far fewer design points than events. A narrow neck keeps the heads from learning them one by one.
         neck = nn.Dense(MATTER_FEATURES)(matter) + nn.Dense(MATTER_FEATURES)(nn.silu(nn.Dense(32)(matter)))
         # One dense layer on the concatenation, in parts: the matter's is found once for all events.
-        from_image = nn.Dense(self.width, use_bias=False, name=FROM_TRUNK)(features)
+        from_trunk = nn.Dense(self.width + 2 * self.harmonics, use_bias=False, name=FROM_TRUNK)(features)
+        from_image, real, imaginary = jnp.split(from_trunk, [self.width, self.width + self.harmonics], axis=1)
         hidden = nn.silu(from_image + nn.Dense(self.width)(known) + nn.Dense(self.width)(neck))
         hidden += nn.silu(nn.Dense(self.width)(hidden))
         outputs = []
         for size in self.sizes:
             own = nn.silu(nn.Dense(self.width // 2)(hidden))
             outputs.append(nn.Dense(size, kernel_init=nn.initializers.zeros)(own))
-        # The spreads see little of the event. Given more, they would learn which events are the examples.
-        little = nn.Dense(16)(known[:, :3]) + nn.Dense(16, use_bias=False)(nn.Dense(4)(matter))
-        spreads = nn.Dense(self.spreads, kernel_init=nn.initializers.zeros)(nn.tanh(little))
-        return [*outputs, spreads]
+        # The spreads read the heads' layer, but do not shape it: it would learn which events are the examples.
+        coarse = nn.Dense(16)(known[:, :3]) + nn.Dense(16, use_bias=False)(nn.Dense(4)(matter))
+        fine = nn.Dense(16)(jax.lax.stop_gradient(hidden))
+        spreads = nn.Dense(self.spreads, kernel_init=nn.initializers.zeros)(nn.tanh(jnp.hstack([coarse, fine])))
+        return [*outputs, spreads, real + 1j * imaginary]

@@ -1,8 +1,10 @@
 """From the network's outputs to an event's quantities.
 
 A yield is the initial entropy times a learnt factor. A flow vector is a sum of the initial state's modes, and their
-products, with learnt real coefficients, plus a free term: so it turns with the event by construction. Each output comes
-with its own variance, since the square of a best guess alone would understate v_n{2}.
+products, with learnt real coefficients, so that it turns with the event by construction. The trunk adds a free term.
+
+Each output comes with its own variance, since the square of a best guess alone would understate v_n{2}. The right one
+is that of the examples' misses: what unseen events add is the network's own noise, which that square already holds.
 """
 
 import functools
@@ -24,6 +26,8 @@ from hicbayes.surrogate.network import Heads, Trunk
 
 _LEADING_MODES = (3, 4)  # the two whose products carry the non-linear response
 _PIXELS_AT_ONCE = {"cpu": 100 * 32**2, "gpu": 100 * 256**2}
+
+type State = dict[str, Any]
 
 
 def matter_features(points: np.ndarray) -> np.ndarray:
@@ -63,7 +67,7 @@ def _factor(logarithm: jax.Array, bound: float) -> jax.Array:
 class Prediction(NamedTuple):
     """[event, quantity], in the order of `Predictor.scalars` and `Predictor.flows`."""
 
-    scalars: jax.Array  # ln(yield/entropy), or mean p_T
+    scalars: jax.Array  # ln(yield/entropy), or ln(mean p_T/GeV)
     scalar_spread: jax.Array
     flows: jax.Array
     flow_spread: jax.Array  # the root of the mean of |V - prediction|^2
@@ -99,14 +103,14 @@ class Predictor:
 
     def heads(self, scaling: dict[str, Any]) -> Heads:
         sizes = [len(self._of_kind(kind)) for kind in ("yield", "mean_pt")]
-        sizes += [len(scaling[f"whitening_{n}"]) + 2 + cuts.stop - cuts.start for n, cuts in self.harmonics.items()]
-        return Heads(self.settings.width, tuple(sizes), len(self.quantities))
+        sizes += [len(scaling[f"whitening_{n}"]) + cuts.stop - cuts.start for n, cuts in self.harmonics.items()]
+        return Heads(self.settings.width, tuple(sizes), len(self.quantities), len(self.harmonics))
 
     @functools.partial(jax.jit, static_argnums=0)
-    def _features(self, state: dict[str, Any], images: jax.Array) -> Any:
+    def _features(self, state: State, images: jax.Array) -> Any:
         return self.trunk.apply(state["trunk"], standardise(images, state["scaling"], "image"), training=False)
 
-    def features(self, state: dict[str, Any], images: Array) -> np.ndarray:
+    def features(self, state: State, images: Array) -> np.ndarray:
         """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
         size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // images[0].size)
         rows = np.arange(-(-len(images) // size) * size).reshape(-1, size).clip(None, len(images) - 1)
@@ -115,35 +119,31 @@ class Predictor:
         chunks = (share(images[chosen].astype(np.float32)) for chosen in rows)
         return np.concatenate([self._features(state, chunk) for chunk in chunks])[: len(images)]
 
-    def evaluate(self, state: dict[str, Any], *inputs: Any) -> Prediction:
+    def evaluate(self, state: State, *inputs: Any) -> Prediction:
         """`predict`, compiled, as NumPy arrays."""
         return jax.device_get(_compiled_predict(self, state, *inputs))
 
     @jax.default_matmul_precision("highest")  # a GPU's default keeps three digits, and the whitening needs more
     def predict(
-        self, state: dict[str, Any], features: jax.Array, scales: jax.Array, modes: jax.Array, matter: jax.Array
+        self, state: State, features: jax.Array, scales: jax.Array, modes: jax.Array, matter: jax.Array
     ) -> Prediction:
         scaling = state["scaling"]
         known = standardise(known_features(scales, modes), scaling, "known").clip(-6, 6)
-        outputs: Any = self.heads(scaling).apply(
-            state["heads"], features, known, standardise(matter, scaling, "matter")
-        )
-        spread, scatter = jnp.split(_factor(2 * outputs[-1] - 1, 8), [len(self.scalars)], axis=1)
+        heads, matter = self.heads(scaling), standardise(matter, scaling, "matter")
+        outputs: Any = heads.apply(state["heads"], features, known, matter)
+        yields, mean_pt, *responses, log_spread, free_terms = outputs
+        spread, scatter = jnp.split(_factor(2 * log_spread - 1, 8), [len(self.scalars)], axis=1)
         flows, spreads = [], []
-        for (n, cuts), out in zip(self.harmonics.items(), outputs[2:-1], strict=True):
+        for (n, cuts), out, free in zip(self.harmonics.items(), responses, free_terms.T, strict=True):
             basis = flow_basis(modes, n) @ scaling[f"whitening_{n}"]
-            weights, free, log_gain = jnp.split(out, [basis.shape[1], basis.shape[1] + 2], axis=1)
-            shape = (basis * (scaling[f"response_{n}"] + 0.1 * weights)).sum(1) + 0.1 * (free[:, 0] + 1j * free[:, 1])
-            gain = scaling["flow_size"][cuts] * _factor(log_gain, 2)
+            weights, log_gain = jnp.split(out, [basis.shape[1]], axis=1)
+            shape = (basis * (scaling[f"response_{n}"] + 0.1 * weights)).sum(1) + 0.1 * free
+            gain = scaling["flow_size"][cuts] * _factor(log_gain, 3)
             flows.append(gain * shape[:, None])
             spreads.append(jax.lax.stop_gradient(gain) * scatter[:, cuts])
         size = scaling["scalar_size"]
-        return Prediction(
-            scaling["scalar_mean"] + size * jnp.hstack(outputs[:2]),
-            size * spread,
-            jnp.hstack(flows),
-            scaling["scatter"] * jnp.hstack(spreads),
-        )
+        scalars = scaling["scalar_mean"] + size * jnp.hstack([yields, mean_pt])
+        return Prediction(scalars, size * spread, jnp.hstack(flows), jnp.hstack(spreads))
 
 
 _compiled_predict = jax.jit(Predictor.predict, static_argnums=0)

@@ -27,8 +27,8 @@ from hicbayes.store import schemas
 from hicbayes.store.files import read, write
 from hicbayes.surrogate.averages import Ensemble, averages, predict_events
 from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
-from hicbayes.surrogate.predictor import Predictor
-from hicbayes.surrogate.training import State, from_dataset
+from hicbayes.surrogate.predictor import Predictor, State
+from hicbayes.surrogate.training import from_dataset
 
 type Network = tuple[Predictor, State]
 
