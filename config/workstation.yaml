@@ -12,7 +12,7 @@ design:
 events:
   per_point: 12
   per_job: 1000
-  check: 5000 # at each of
+  check: 8000 # at each of
   check_points: 2
   paired: 100
 
