@@ -8,12 +8,12 @@ model:
 
 design:
   points: 300
-  posterior_points: 800 # the second round
+  posterior_points: 400 # the second round
 
 events:
-  per_point: 8
-  per_job: 1000 # small, so that several jobs share the card
-  check: 3000 # at each of
+  per_point: 12
+  per_job: 1200 # small, so that several jobs share the card
+  check: 2000 # at each of
   check_points: 2
   paired: 100
 
@@ -21,11 +21,11 @@ surrogate:
   image_cells: 64
   blocks: [2, 3, 4, 3]
   growth: 16
-  width: 128
-  head_epochs: 100
+  width: 64
+  head_epochs: 150
   epochs: 20
   batch: 256
-  learning_rate: 0.005
+  learning_rate: 0.01
 
 observables:
   points: 280 # in each round

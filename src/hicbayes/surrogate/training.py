@@ -18,7 +18,7 @@ from hicbayes.surrogate.network import TRUNK_FEATURES
 from hicbayes.surrogate.predictor import Predictor, State, known_features
 
 
-def _initial_state(predictor: Predictor, examples: Examples, key: jax.Array) -> State:
+def initial_state(predictor: Predictor, examples: Examples, key: jax.Array) -> State:
     scaling, one = scaling_of(examples, predictor), examples.take(slice(1))
 
     @jax.jit
@@ -47,7 +47,7 @@ def train(
     fitted, held_out = examples_of(events, predictor, tau_0)
     rng = np.random.default_rng(seed)
     first, second, third = jax.random.split(jax.random.key(rng.integers(2**31)), 3)
-    state = _initial_state(predictor, fitted, first) if earlier is None else from_dataset(earlier)[1]
+    state = initial_state(predictor, fitted, first) if earlier is None else from_dataset(earlier)[1]
     epochs = settings.epochs if earlier is None else -(-settings.epochs // 2)
     if checkpoint and (saved := checkpoint.load()) and saved["whole"]:
         state, losses = serialization.from_state_dict(state, saved["start"]), saved["earlier_losses"].tolist()
