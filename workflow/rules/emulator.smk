@@ -7,6 +7,7 @@ rule emulator:
         emulator=directory(BRANCH + "emulator/{system}.zarr"),
     log:
         log_file("{branch}emulator/{system}"),
+    threads: max(1, min(4, workflow.cores // len(campaign.systems))) if workflow.local_exec else 1
     resources:
         **requests("emulator"),
     conda:

@@ -40,7 +40,7 @@ def _surrogate(plan: Plan) -> Cost:
     if plan.branch == FIRST:
         sets = [events for events in sets if events.design != plan.draws]
     count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
-    per_event = 1e-5 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
+    per_event = 5e-6 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
     images = 2e-9 * network.image_cells**2 * count  # float16
     store = EVENT_GB * min(count, campaign.events.per_job)
     return Cost(25 + count * per_event, 1.2 + images + store + network.batch * image.gigabytes)
