@@ -6,13 +6,13 @@ model:
   dx: 0.28 # fm
 
 design:
-  points: 300
+  points: 400
   posterior_points: 800 # the second round
 
 events:
-  per_point: 8
+  per_point: 12
   per_job: 1000
-  check: 5000 # at each of
+  check: 8000 # at each of
   check_points: 2
   paired: 100
 
@@ -21,10 +21,10 @@ surrogate:
   blocks: [2, 2, 2, 2]
   growth: 8
   width: 64
-  head_epochs: 240
+  head_epochs: 150
   epochs: 12
-  batch: 128
-  learning_rate: 0.005
+  batch: 256
+  learning_rate: 0.01
 
 observables:
   points: 280 # in each round
