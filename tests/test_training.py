@@ -76,3 +76,13 @@ def test_the_trunk_can_still_add_flow_after_the_heads_have_learnt_without_it(tra
     shapeless = batch._replace(modes=0 * batch.modes)
     assert not predict(trained, shapeless).flows.any()
     assert np.abs(predict(trained, shapeless, features=1.0).flows).min() > 0.01
+
+
+def test_a_few_examples_are_not_learnt_by_heart():
+    """Unseen events would then be missed by far more than the stated spread, and be likelier with no training."""
+    predictor = Predictor(PREDICTOR.settings.model_copy(update={"width": 16, "batch": 16}), PREDICTOR.quantities)
+    fitted, key = examples(64, 1), jax.random.key(0)
+    _, losses = descend(
+        predictor, initial_state(predictor, fitted, key), fitted, examples(2000, 2), 60, False, key, [], None
+    )
+    assert losses[-1] < losses[0]

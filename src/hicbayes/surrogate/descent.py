@@ -24,6 +24,7 @@ LARGEST_SHIFT = 0.5  # fm
 # At the peak learning rate, weight decay forgets what no example renews in this many epochs, times the root of the
 # number of examples. Fewer examples need a shorter memory, or they are learnt one by one.
 MEMORY = 0.11
+_LEAST_MEMORY = 10  # steps, since Adam needs several to move a weight
 
 
 def augment(batch: Examples, harmonics: Sequence[int], key: jax.Array) -> Examples:
@@ -86,7 +87,7 @@ class _Carry(NamedTuple):
 def _optimiser(settings: Surrogate, course: _Course, whole: bool) -> optax.GradientTransformation:
     shape = optax.warmup_cosine_decay_schedule(0, 1, 50, 1001)  # over thousandths of the course
     rate, epochs_remembered = settings.learning_rate, MEMORY * jnp.sqrt(course.steps * settings.batch)
-    decay = jnp.minimum(1, 1 / (rate * course.steps * epochs_remembered))
+    decay = jnp.minimum(1 / (rate * _LEAST_MEMORY), 1 / (rate * course.steps * epochs_remembered))
 
     def adam(peak: float) -> optax.GradientTransformation:
         return optax.adamw(lambda step: peak * shape(step / course.steps / course.epochs * 1000), weight_decay=decay)

@@ -35,8 +35,9 @@ def geometry_of(events: xr.Dataset, system: System, tau_0: float, cells: int) ->
     device, nucleons, parts = network_device(), events.nucleons.values, []
     k_sat, sigma_n = events.parameters.sel(parameter=["k_sat", "sigma_n"]).values.T
     # A CPU takes each block alone, so that rounding does not depend on how the blocks were split into jobs.
-    starts = np.flatnonzero(np.diff(events.block.values)) + 1
-    if device.name == "gpu":
+    if device.name == "cpu" and "block" in events:
+        starts = np.flatnonzero(np.diff(events.block.values)) + 1
+    else:
         starts = np.arange(0, len(nucleons), images_at_once(cells))[1:]
     for own in np.split(np.arange(len(nucleons)), starts):
         (shape,) = geometries(nucleons[own], sigma_n[own], k_sat[None, own], system, tau_0, cells)
