@@ -74,11 +74,6 @@ def toy():
     return model, data, observables, fit(observables, PRIORS, Emulator())
 
 
-def test_an_emulator_is_the_same_on_any_number_of_threads(toy):
-    *_, observables, emulator = toy
-    assert fit(observables, PRIORS, Emulator(), threads=3).identical(emulator)
-
-
 def test_the_emulator_finds_the_components_and_learns_them(toy):
     model, _, observables, emulator = toy
     unseen = observables.design.values[100:]

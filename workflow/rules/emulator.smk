@@ -1,7 +1,3 @@
-# The systems share a machine's cores. A cluster has no such number, and its jobs take one each.
-CORES = workflow.resource_settings.cores or 1
-
-
 rule emulator:
     """Principal components and Gaussian processes of one system."""
     input:
@@ -11,7 +7,6 @@ rule emulator:
         emulator=directory(BRANCH + "emulator/{system}.zarr"),
     log:
         log_file("{branch}emulator/{system}"),
-    threads: max(1, min(4, CORES // len(campaign.systems)))
     resources:
         **requests("emulator"),
     conda:

@@ -1,6 +1,5 @@
 """The emulator stage: fits with gpytorch, and stores plain arrays."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import gpytorch
@@ -15,8 +14,7 @@ from hicbayes.emulator.prediction import Coordinates, processes
 from hicbayes.observables.classes import is_usual
 from hicbayes.progress import progress
 
-# The hyperparameters need no more, and above 800 gpytorch's solves are approximate. Predictions use all points.
-MOST_TUNING_POINTS = 500
+MOST_TUNING_POINTS = 500  # the hyperparameters need no more; the process is then conditioned on all points
 
 
 class Process(gpytorch.models.ExactGP):
@@ -58,7 +56,9 @@ def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
         value.backward()
         return value
 
-    optimiser.step(loss)
+    # Above 800 points gpytorch would otherwise change to approximate solves.
+    with gpytorch.settings.fast_computations(False, False, False), gpytorch.settings.max_cholesky_size(10**6):
+        optimiser.step(loss)
     return process
 
 
@@ -67,7 +67,7 @@ def hyperparameters(process: Process) -> Hyperparameters:
     return Hyperparameters(lengthscale, process.kernel.outputscale.item(), process.likelihood.noise.item())
 
 
-def fit(observables: xr.Dataset, priors: Priors, settings: Emulator, threads: int = 1) -> xr.Dataset:
+def fit(observables: xr.Dataset, priors: Priors, settings: Emulator) -> xr.Dataset:
     """The observables that analyses usually fit have components of their own, so that a likelihood needs few."""
     x, prior = (
         to_unit_cube(observables.design.values[~observables.held_out.values], priors),
@@ -84,13 +84,9 @@ def fit(observables: xr.Dataset, priors: Priors, settings: Emulator, threads: in
 
     rows = np.linspace(0, len(x) - 1, min(len(x), MOST_TUNING_POINTS)).astype(int)
     tuned = []
-    # Each component has one thread, so that its sums come out the same on any number of cores.
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-    # Lazy kernels would switch a global setting on and off in every thread.
-    eager = gpytorch.settings.lazily_evaluate_kernels(False)
-    with progress("tuning the emulators", len(axes), "component") as bar, eager, pool:
-        for process in pool.map(lambda column: tune(seen[rows], column[rows], settings.iterations), (z / spread).T):
-            tuned.append(hyperparameters(process))
+    with progress("tuning the emulators", len(axes), "component") as bar:
+        for column in (z / spread).T:
+            tuned.append(hyperparameters(tune(seen[rows], column[rows], settings.iterations)))
             bar.update()
     lengthscale, amplitude, noise = map(np.array, zip(*tuned, strict=True))
     # In a second round the later half of the points is from the posterior, where the errors have to be right.

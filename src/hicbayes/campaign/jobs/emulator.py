@@ -6,8 +6,6 @@ from hicbayes.store import schemas
 from hicbayes.store.files import read, write
 
 
-def emulator(plan: Plan, system: str, threads: int) -> None:
+def emulator(plan: Plan, system: str) -> None:
     campaign, observables = plan.campaign, read(schemas.OBSERVABLES, plan.observables(system))
-    write(
-        fit(observables, campaign.priors, campaign.emulator, threads), schemas.EMULATOR, plan.emulator(system), campaign
-    )
+    write(fit(observables, campaign.priors, campaign.emulator), schemas.EMULATOR, plan.emulator(system), campaign)
