@@ -27,13 +27,10 @@ rule all:
     default_target: True
     input:
         rules.report.output,
-        SETTINGS,
 
 
 rule validate:
     """Closure tests, and full hydrodynamics at the posterior median."""
     input:
         rules.validation_report.output,
-        SETTINGS,
-        plan.settings_file("validate"),
-        plan.settings_file("closure"),
+        rules.report.output,

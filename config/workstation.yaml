@@ -44,7 +44,6 @@ scenarios:
   correlated_systematics: {likelihood: {systematic_length: 100}}
   nonflow: {likelihood: {nonflow: 0.05}}
   saturation_error: {likelihood: {saturation_error: true}}
-  full_space: {likelihood: {space: observables}}
   without_AuAu200: {data: {leave_out: AuAu200}}
   without_PbPb2760: {data: {leave_out: PbPb2760}}
   without_PbPb5020: {data: {leave_out: PbPb5020}}

@@ -51,8 +51,9 @@ def config_page() -> str:
     for name, default in Parameters().model_dump().items():
         variable = VARIABLES[RATIOS.get(name, name)]
         prior = "{:g} to {:g}".format(*variable.prior) + (f", on `{RATIOS[name]}`" if name in RATIOS else "")
-        rows.append([f"`{name}`", f"${Parameters.model_fields[name].title}$", variable.unit, f"{default:g}", prior])
-    parameters = table("Name,Symbol,Unit,Default,Prior", rows)
+        field = Parameters.model_fields[name]
+        rows.append([f"`{name}`", f"${field.title}$", variable.unit, f"{default:g}", prior, field.description])
+    parameters = table("Name,Symbol,Unit,Default,Prior,Meaning", rows)
     return f"## Parameters\n\n{parameters}\n## Keys\n\n{table('Key,Default,Allowed,Meaning', list(keys(Campaign)))}"
 
 

@@ -20,7 +20,6 @@ set-resources: # without GPU nodes, delete this block
 executor: slurm
 jobs: 100
 retries: 2 # each with twice the time and memory
-keep-going: true
 latency-wait: 30
 set-resource-scopes:
   runtime: local # the limit above is for each job, and not for their sum

@@ -54,10 +54,14 @@ def parser() -> argparse.ArgumentParser:
         "--entropy", type=float, metavar="NORM", help="the grid, times NORM, is tau_0 s in fm^-2, as from TRENTo"
     )
 
-    predict = command("predict", "Print the emulator's observables, with errors, at one point, as CSV.", False)
+    predict = command("predict", "Print the observables over the posterior, with errors and intervals, as CSV.", False)
     predict.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
     predict.add_argument(
-        "--set", action="append", default=[], metavar="NAME=VALUE", help="move a parameter from the posterior median"
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="predict at one point: the median, with this moved",
     )
 
     init = command("init", "Start a campaign folder, in which `snakemake` then runs.", False)

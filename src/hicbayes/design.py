@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import xarray as xr
 
+from hicbayes.errors import HicbayesError
 from hicbayes.physics.parameters import VARIABLES
 
 type Priors = Mapping[str, tuple[float, float]]
@@ -14,6 +15,15 @@ def prior_box(priors: Priors) -> tuple[np.ndarray, np.ndarray]:
     """The lower and upper ends. They are equal for a fixed parameter."""
     low, high = np.array(list(priors.values())).T
     return low, high
+
+
+def require_inside(points: np.ndarray, priors: Priors) -> None:
+    """Refuses points [point, variable] at which something that was learnt over the prior would have to extrapolate."""
+    if np.ndim(points) != 2 or np.shape(points)[1] != len(priors):
+        raise HicbayesError(f"points must be over [point, {len(priors)} variables], not {np.shape(points)}")
+    for values, (name, (low, high)) in zip(np.transpose(points), priors.items(), strict=True):
+        for value in values[~((low - 1e-9 <= values) & (values <= high + 1e-9))]:
+            raise HicbayesError(f"{name} = {value:g} is outside the range {low:g} to {high:g} that has been learnt")
 
 
 def as_design(points: np.ndarray) -> xr.Dataset:

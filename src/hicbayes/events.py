@@ -1,9 +1,12 @@
 """The events stage: full simulations, as a dataset."""
 
+import collections
 import functools
 import multiprocessing
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from hicbayes.errors import HicbayesError
 from hicbayes.kernels.device import Device, select_device
 from hicbayes.observables.catalogue import Series
-from hicbayes.observables.classes import class_averages, data_index, jackknife
+from hicbayes.observables.classes import averages_with_errors
 from hicbayes.observables.cuts import sample_of
 from hicbayes.physics.collision import Event, Matter, Outcome, ekrt_events, run_events
 from hicbayes.physics.evolution import EventFailure, History
@@ -22,8 +25,10 @@ from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.sampling import stratified_collisions
 from hicbayes.physics.spectra.boost import HARMONICS, PT
+from hicbayes.physics.spectra.validity import is_valid
 from hicbayes.progress import progress
 from hicbayes.seeds import Block
+from hicbayes.store.files import join_events
 from hicbayes.tables import load_hadrons
 
 _GPU_EVENTS_PER_TASK = 1000  # enough to fill several batches, each with events of like size
@@ -34,15 +39,25 @@ class Run(NamedTuple):
 
     block: Block
     parameters: Parameters
+    only: tuple[int, ...] | None = None  # the places in the block of the events to run, if not all
+
+    @property
+    def places(self) -> list[int]:
+        return list(range(self.block.events) if self.only is None else self.only)
 
 
 def outcomes_dataset(outcomes: Sequence[Outcome], parameters: Sequence[Parameters], hadrons: HadronTable) -> xr.Dataset:
     spectra, final = np.array([outcome.spectra for outcome in outcomes], np.complex64), hadrons.final_charged
+    valid = is_valid(spectra, np.array([outcome.ideal_spectrum for outcome in outcomes]))[:, :, None]
+    parts = {"": np.where(valid, spectra, np.nan), "_tail": np.where(valid, 0, spectra)}
     history = zip(History._fields, np.array([outcome.history for outcome in outcomes]).T, strict=True)
     return xr.Dataset(
         {
-            "spectrum": (("event", "species", "pt"), spectra[:, :, 0].real),
-            "flow_vector": (("event", "species", "harmonic", "pt"), spectra[:, :, 1:]),
+            **{f"spectrum{end}": (("event", "species", "pt"), part[:, :, 0].real) for end, part in parts.items()},
+            **{
+                f"flow_vector{end}": (("event", "species", "harmonic", "pt"), part[:, :, 1:])
+                for end, part in parts.items()
+            },
             "parameters": (("event", "parameter"), [list(point.model_dump().values()) for point in parameters]),
             "status": ("event", [outcome.status for outcome in outcomes]),
             "final_entropy": ("event", [outcome.final_entropy for outcome in outcomes]),
@@ -66,12 +81,15 @@ def _matter(parameters: Parameters, model: Model, device: Device) -> Matter:
 
 def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset:
     device = select_device(device_name)
-    collisions = [stratified_collisions(block.system, block.events, block.seed) for block, _ in runs]
-    origin = [(run, i) for run in runs for i in range(run.block.events)]
+    collisions = [
+        stratified_collisions(run.block.system, run.block.events, run.block.seed).take(np.array(run.places))
+        for run in runs
+    ]
+    origin = [(run, i) for run in runs for i in run.places]
     nucleons = np.concatenate([sample.nucleons for sample in collisions])
     # A batch's grid fits its largest event. So the blocks of one point are merged, by centrality.
     points = list(dict.fromkeys(run.parameters for run in runs))
-    point = np.repeat([points.index(run.parameters) for run in runs], [run.block.events for run in runs])
+    point = np.repeat([points.index(run.parameters) for run in runs], [len(run.places) for run in runs])
     order = np.lexsort((np.array([i / run.block.events for run, i in origin]), point))
 
     def initial_states() -> Iterator[Event]:
@@ -82,7 +100,7 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
         with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
             found = list(run_events(initial_states()))
     except EventFailure as error:
-        (block, parameters), index = origin[order[error.event]]
+        (block, parameters, _), index = origin[order[error.event]]
         where = f"event {index} of {block.events} in the {block.system.name} block with seed {list(block.seed)}"
         raise HicbayesError(f"{where} failed, at {parameters}\n{error}") from None
     outcomes = [found[place] for place in np.argsort(order)]
@@ -94,35 +112,51 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
     ).assign_coords(axis=["x", "y"])
 
 
-def join_events(parts: Iterable[xr.Dataset]) -> xr.Dataset:
-    return xr.concat(list(parts), "event", data_vars="all", coords="minimal", compat="override", join="exact")
+def _in_processes(
+    work: Callable[[Sequence[Run]], xr.Dataset], tasks: list[Sequence[Run]], processes: int
+) -> Iterator[xr.Dataset]:
+    """In order. Only a few tasks wait at a time, so that finished events never pile up."""
+    pending: collections.deque[Future[xr.Dataset]] = collections.deque()
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
+        for task in tasks:
+            pending.append(pool.submit(work, task))
+            if len(pending) >= 2 * processes:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
-def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1) -> xr.Dataset:
-    """The events of all these runs, which are of one system, in order."""
+def _end_with_parent() -> None:
+    """A worker of a killed command would otherwise wait for its next task for ever."""
+
+    def wait(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, args=(multiprocessing.parent_process(),), daemon=True).start()
+
+
+def simulate_in_parts(
+    runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1
+) -> Iterator[xr.Dataset]:
+    """The events of all these runs, which are of one system, in order. Each part holds whole runs."""
     on_gpu = select_device(device).name == "gpu"
     # On a CPU, small tasks balance the cores and keep the progress moving.
     size = max(1, _GPU_EVENTS_PER_TASK // max(run.block.events for run in runs)) if on_gpu else 1
     tasks = [runs[start : start + size] for start in range(0, len(runs), size)]
     work = functools.partial(_simulate, model=model, device_name=device)
+    processes = 1 if on_gpu else min(processes, len(tasks))
+    with progress(f"{runs[0].block.system.name} events", sum(len(run.places) for run in runs)) as bar:
+        for part in map(work, tasks) if processes == 1 else _in_processes(work, tasks, processes):
+            bar.update(part.sizes["event"])
+            yield part
 
-    def collect(results: Iterable[xr.Dataset]) -> xr.Dataset:
-        with progress(f"{runs[0].block.system.name} events", sum(run.block.events for run in runs)) as bar:
-            parts = []
-            for part in results:
-                parts.append(part)
-                bar.update(part.sizes["event"])
-        return join_events(parts)
 
-    if on_gpu or min(processes, len(tasks)) == 1:
-        return collect(map(work, tasks))
-    with ProcessPoolExecutor(min(processes, len(tasks)), multiprocessing.get_context("spawn")) as pool:
-        return collect(pool.map(work, tasks))
+def simulate(runs: Sequence[Run], model: Model, device: str = "auto", processes: int = 1) -> xr.Dataset:
+    """The events of all these runs, which are of one system, in order."""
+    return join_events(simulate_in_parts(runs, model, device, processes))
 
 
 def observables_of(events: xr.Dataset, series: list[Series]) -> xr.Dataset:
     """Class averages of full events at one parameter point, with their sampling errors."""
-    sample, count = sample_of(events, series), events.sizes["event"]
-    deviations = jackknife(lambda kept: class_averages(sample.take(kept), series, count), events.block.values)
-    value, error = class_averages(sample, series), np.linalg.norm(deviations, axis=0)
-    return data_index(series).assign(value=("datum", value), error=("datum", error))
+    return averages_with_errors(sample_of(events, series), events.block.values, series)

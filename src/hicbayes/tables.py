@@ -15,6 +15,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.physics.hadrons import HadronTable, build_table
 
 DATA = Path(__file__).parent / "data"
+HADRON_FILES = ("species.csv", "decays.csv")
 MOST_BYTES = 5_000_000
 SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 1000
@@ -100,6 +101,12 @@ def refuse_rows(path: Path, table: pd.DataFrame, wrong: pd.Series, problem: str)
         raise HicbayesError(f"{path}, line {line}: {problem.format_map(table.loc[line])}")
 
 
+def as_text(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and in some languages starts a new cell at a semicolon."""
+    text = cell.strip().replace(";", ",")
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
 def to_number(text: str) -> float:
     """NaN for anything but a finite number."""
     try:
@@ -141,7 +148,7 @@ def read_columns(path: Path, columns: dict[str, type]) -> pd.DataFrame:
 @functools.cache
 def load_hadrons(folder: Path | None = None) -> HadronTable:
     folder = folder or DATA / "hadrons"
-    species, decays = read_columns(folder / "species.csv", _SPECIES), read_columns(folder / "decays.csv", _DECAYS)
+    species, decays = map(read_columns, (folder / name for name in HADRON_FILES), (_SPECIES, _DECAYS))
     try:
         return build_table(species, decays)
     except (HicbayesError, ValueError) as error:

@@ -1,4 +1,4 @@
-from hicbayes.cache import source_digest
+from hicbayes.source import code_digest
 
 BENCHMARK = Path("results/flow-benchmark")
 
@@ -25,7 +25,7 @@ rule flow_benchmark:
         [BENCHMARK / name for name in ("summary.csv", "checks.csv", "observations.csv", "scenarios.png")],
     params:
         seed=campaign.seed,
-        code=source_digest("flow_benchmark", "inference"),
+        code=code_digest("flow_benchmark.outputs"),
     log:
         BENCHMARK / "logs" / "fits.log",
     script:

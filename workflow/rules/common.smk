@@ -1,50 +1,64 @@
+import contextlib
 import re
 
-from hicbayes.campaign.checks import check
-from hicbayes.campaign.plan import FIRST, LAST, PER_SYSTEM, Plan
-from hicbayes.config import read_file, validate
+from hicbayes.campaign.plan import FIRST, LAST, WORK
+from hicbayes.campaign.snapshot import plan_of
+from hicbayes.campaign.starting import PAGES, VALIDATION_PAGES, Start, report_despite_failures
 from hicbayes.errors import HicbayesError
 
-try:
-    config.setdefault("name", [read_file(Path(path))["name"] for path in workflow.configfiles][-1])
-    source = ", ".join(map(str, workflow.configfiles))
-    plan = Plan(validate(config, source))
-    for remark in check(plan, source):
-        logger.warning(remark)
-except HicbayesError as error:
-    raise WorkflowError(str(error)) from None
+
+@contextlib.contextmanager
+def plain_errors():
+    try:
+        yield
+    except HicbayesError as error:
+        raise WorkflowError(str(error)) from None
+
+
+with plain_errors():
+    if "snapshot" in config:  # a cluster's job, which reads this file again
+        plan = plan_of(config["snapshot"])
+    else:
+        start = Start(config, workflow.configfiles)
+        plan, config["snapshot"] = start.plan, start.snapshot.for_jobs()
+        for remark in start.remarks:
+            logger.warning(remark)
+        if targets := workflow.dag_settings:
+            targets.forcerun = {*targets.forcerun, *start.stale(targets.targets)}
 campaign = plan.campaign
-# A target must ask for these itself: Snakemake does not remake a missing input of a result that exists.
-SETTINGS = plan.settings_files()
-BRANCH = f"{plan.folder}/{{branch}}"
+
+
+onstart:
+    with plain_errors():
+        for_jobs = start.begin(Path(workflow.main_snakefile), workflow.dag_settings.targets)
+    # Snakemake passes these on to a cluster's jobs, in place of the files that the user may edit meanwhile.
+    workflow.config_settings.configfiles, workflow.config_settings.config_args = [for_jobs.absolute()], None
+
+
+onerror:
+    with plain_errors():
+        if report_despite_failures(config["snapshot"]):
+            logger.warning(f"{plan.folder}/report.html was written all the same, and shows what has failed.")
 
 
 wildcard_constraints:
     branch="|".join(re.escape(branch) or ".{0}" for branch in plan.branches),
     system=r"\w+",
+    key="[0-9a-f]{8}",
 
 
 def branch_of(wildcards):
     return plan.branches[wildcards.branch]
 
 
+def in_a_scenario(wildcards):
+    return wildcards.branch not in (FIRST, LAST)
+
+
+def work_store(name):
+    """The key is a hash of all that the store depends on, so a change asks for a new file."""
+    return directory(plan.folder / WORK / f"{name}-{{key}}.zarr")
+
+
 def log_file(name):
     return plan.folder / "logs" / f"{name}.log"
-
-
-def fitted_stores(branch):
-    """All that a likelihood is made from."""
-    kinds = (branch.emulator, branch.observables, branch.basis)
-    return list(dict.fromkeys(kind(system) for system in campaign.systems for kind in kinds))
-
-
-rule settings:
-    """Record what a stage depends on. Removing the old record makes a return to old settings a change too."""
-    localrule: True
-    output:
-        BRANCH + r"settings/{stage,[a-z]+}/{part,\w+}-{key,\w+}.json",
-    params:
-        text=lambda wildcards: branch_of(wildcards).settings(wildcards.stage, wildcards.part if wildcards.stage in PER_SYSTEM else ""),
-        prefix=lambda wildcards, output: str(output[0]).rpartition("-")[0],
-    shell:
-        "rm -f {params.prefix:q}-*.json && echo {params.text:q} > {output:q}"

@@ -2,7 +2,7 @@ rule design:
     """One block of the Latin hypercube."""
     localrule: True
     output:
-        design=directory(plan.design_folder / r"hypercube{block,\d+}x{points,\d+}.zarr"),
+        design=directory(plan.hypercube(r"{block,\d+}", r"{points,\d+}")),
     log:
         log_file("design/{block}x{points}"),
     script:

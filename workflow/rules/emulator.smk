@@ -2,11 +2,12 @@ rule emulator:
     """Principal components and Gaussian processes of one system."""
     input:
         observables=lambda wildcards: branch_of(wildcards).observables(wildcards.system),
-        settings=lambda wildcards: branch_of(wildcards).settings_file("emulator", wildcards.system),
     output:
-        emulator=directory(BRANCH + "emulator/{system}.zarr"),
+        emulator=work_store("{branch}emulator/{system}"),
+    params:
+        optional=in_a_scenario,
     log:
-        log_file("{branch}emulator/{system}"),
+        log_file("{branch}emulator/{system}-{key}"),
     resources:
         **requests("emulator"),
     conda:

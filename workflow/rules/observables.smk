@@ -4,11 +4,12 @@ rule observables:
         surrogate=lambda wildcards: branch_of(wildcards).surrogate(),
         checks=lambda wildcards: branch_of(wildcards).event_stores(wildcards.system, "check", "coarse", "fine", "depth"),
         draws=lambda wildcards: [plan.draws] if plan.two_rounds and wildcards.branch != FIRST else [],
-        settings=lambda wildcards: branch_of(wildcards).settings_file("observables", wildcards.system),
     output:
-        observables=directory(BRANCH + "observables/{system}.zarr"),
+        observables=work_store("{branch}observables/{system}"),
+    params:
+        optional=in_a_scenario,
     log:
-        log_file("{branch}observables/{system}"),
+        log_file("{branch}observables/{system}-{key}"),
     resources:
         **requests("observables"),
     conda:

@@ -5,14 +5,14 @@ for round_ in [FIRST, LAST] if plan.two_rounds else [LAST]:
         name:
             "first_posterior" if round_ == FIRST else "posterior"
         input:
-            stores=fitted_stores(plan.branches[round_]),
-            settings=plan.branches[round_].settings_file("posterior"),
+            stores=plan.branches[round_].fitted_stores(),
         output:
-            posterior=directory(plan.branches[round_].baseline("{sigma_th}")),
+            posterior=work_store(round_ + "posterior/baseline-{sigma_th}"),
         params:
             branch=round_,
+            optional=round_ == LAST and (lambda wildcards: wildcards.sigma_th != f"{campaign.posterior.sigma_th[0]:g}"),
         log:
-            log_file(round_ + "posterior/{sigma_th}"),
+            log_file(round_ + "posterior/baseline-{sigma_th}-{key}"),
         resources:
             **requests("posterior"),
         conda:
@@ -24,14 +24,14 @@ for round_ in [FIRST, LAST] if plan.two_rounds else [LAST]:
 rule scenario:
     """The posterior of one scenario."""
     input:
-        stores=lambda wildcards: fitted_stores(branch_of(wildcards)),
-        settings=lambda wildcards: branch_of(wildcards).settings_file("posterior"),
+        stores=lambda wildcards: branch_of(wildcards).fitted_stores(),
     output:
-        posterior=directory(BRANCH + "posterior.zarr"),
+        posterior=work_store("{branch}posterior"),
     params:
         branch="{branch}",
+        optional=True,
     log:
-        log_file("{branch}posterior"),
+        log_file("{branch}posterior-{key}"),
     resources:
         **requests("posterior"),
     conda:
@@ -41,15 +41,16 @@ rule scenario:
 
 
 rule evidence:
-    """The log evidence, for the baseline and the scenarios that fit the same data."""
+    """The log evidence on all points, for the scenarios that fit the baseline's data."""
     input:
-        stores=lambda wildcards: fitted_stores(branch_of(wildcards)),
+        stores=lambda wildcards: branch_of(wildcards).fitted_stores(),
         posterior=lambda wildcards: branch_of(wildcards).main_posterior(),
-        settings=lambda wildcards: branch_of(wildcards).settings_file("evidence"),
     output:
-        evidence=directory(BRANCH + "evidence.zarr"),
+        evidence=work_store("{branch}evidence"),
+    params:
+        optional=True,
     log:
-        log_file("{branch}evidence"),
+        log_file("{branch}evidence-{key}"),
     resources:
         **requests("posterior"),
     conda:

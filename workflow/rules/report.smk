@@ -1,17 +1,13 @@
 rule report:
-    """The page, its figures and the tables."""
+    """The page, its figures and the tables. With them it publishes all stores, in place of the last result."""
     input:
         posteriors=list(plan.posteriors().values()),
-        stores=fitted_stores(plan),
+        stores=plan.fitted_stores(),
         scenarios=[scenario.main_posterior() for scenario in plan.scenarios.values()],
         evidences=[rival.evidence() for rival in plan.rivals()],
-        settings=plan.settings_file("report"),
     output:
-        page=plan.folder / "report.html",
-        summary=plan.folder / "summary.csv",
-        validation=plan.folder / "validation.csv",
-        scenarios=plan.folder / "scenarios.csv",
-        figures=directory(plan.folder / "figures"),
+        stamp=touch(plan.stamp()),
+        pages=[update(plan.folder / name) for name in PAGES],
     log:
         log_file("report"),
     resources:
@@ -20,3 +16,18 @@ rule report:
         ENVIRONMENT
     script:
         "../scripts/report.py"
+
+
+rule publish:
+    """One store alone, for a target that names it."""
+    localrule: True
+    input:
+        lambda wildcards: plan.stores[plan.folder / f"{wildcards.store}.zarr"],
+    output:
+        store=update(directory(plan.folder / "{store}.zarr")),
+    wildcard_constraints:
+        store="|".join(re.escape(str(path.relative_to(plan.folder).with_suffix(""))) for path in plan.stores),
+    log:
+        log_file("publish/{store}"),
+    script:
+        "../scripts/publish.py"

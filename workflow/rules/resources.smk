@@ -1,7 +1,4 @@
 from hicbayes.campaign import costs
-from hicbayes.campaign.survey import record_start
-from hicbayes.errors import HicbayesError
-from hicbayes.store.atomic import remove_leftovers
 
 ENVIRONMENT = "../../envs/compiler.yaml"
 
@@ -17,11 +14,3 @@ def requests(rule):
         "mem_mb": lambda wildcards, attempt: costs.megabytes_to_request(cost(wildcards), attempt),
         "expected_seconds": lambda wildcards: cost(wildcards).seconds,
     }
-
-
-onstart:
-    remove_leftovers(plan.folder)
-    try:
-        record_start(plan.folder, config, Path(workflow.main_snakefile), workflow.dag_settings.targets)
-    except HicbayesError as error:
-        raise WorkflowError(str(error)) from None

@@ -5,11 +5,12 @@ rule surrogate:
             path for system in campaign.systems for path in branch_of(wildcards).event_stores(system, "training")
         ],
         earlier=lambda wildcards: [plan.branches[FIRST].surrogate()] if plan.two_rounds and wildcards.branch == LAST else [],
-        settings=lambda wildcards: branch_of(wildcards).settings_file("surrogate"),
     output:
-        surrogate=directory(BRANCH + "surrogate.zarr"),
+        surrogate=work_store("{branch}surrogate"),
+    params:
+        optional=in_a_scenario,
     log:
-        log_file("{branch}surrogate"),
+        log_file("{branch}surrogate-{key}"),
     priority: 2
     resources:
         **requests("surrogate"),

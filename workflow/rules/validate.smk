@@ -3,11 +3,10 @@ rule truths:
     localrule: True
     input:
         posterior=plan.main_posterior(),
-        settings=plan.settings_file("validate"),
     output:
         design=directory(plan.truths),
     log:
-        log_file("validate/truths"),
+        log_file(f"validate/design-{plan.key('validate')}"),
     script:
         "../scripts/truths.py"
 
@@ -18,9 +17,9 @@ rule truth_observables:
         design=plan.truths,
         surrogate=plan.surrogate(),
     output:
-        observables=directory(plan.truth_observables("{system}")),
+        observables=work_store("validate/observables/{system}"),
     log:
-        log_file("validate/observables/{system}"),
+        log_file("validate/observables/{system}-{key}"),
     resources:
         **requests("truth_observables"),
     conda:
@@ -33,12 +32,11 @@ rule closure:
     """One posterior for each of a range of truths."""
     input:
         truths=[plan.truth_observables(system) for system in campaign.systems],
-        stores=fitted_stores(plan),
-        settings=plan.settings_file("closure"),
+        stores=plan.fitted_stores(),
     output:
-        closure=directory(plan.closure(r"{first,\d+}", r"{end,\d+}")),
+        closure=work_store(r"validate/closure/{first,\d+}-{end,\d+}"),
     log:
-        log_file("validate/closure/{first}-{end}"),
+        log_file("validate/closure/{first}-{end}-{key}"),
     resources:
         **requests("closure"),
     conda:
@@ -48,15 +46,14 @@ rule closure:
 
 
 rule validation_report:
-    """The page, its figures and closure.csv. The same section is added to report.html."""
+    """The report again, with the validation, which also gets a page of its own."""
     input:
-        closures=plan.closures(),
-        events=[path for system in campaign.systems for path in plan.event_stores(system, "median")],
-        report=rules.report.output.summary,
+        validation=plan.validation_inputs(),
+        report=rules.report.output.stamp,
+        fits=rules.report.input,
     output:
-        page=plan.folder / "validation.html",
-        closure=plan.folder / "closure.csv",
-        figures=directory(plan.folder / "validation-figures"),
+        stamp=touch(plan.stamp(validated=True)),
+        pages=[update(plan.folder / name) for name in VALIDATION_PAGES],
     log:
         log_file("validate/page"),
     resources:
@@ -64,4 +61,4 @@ rule validation_report:
     conda:
         ENVIRONMENT
     script:
-        "../scripts/validate.py"
+        "../scripts/report.py"

@@ -6,5 +6,5 @@ with job(snakemake) as plan:
     from hicbayes.campaign.jobs.hydro import events
 
     wildcards = snakemake.wildcards
-    runs, output = range(int(wildcards.first), int(wildcards.end)), Path(snakemake.output.events)
-    events(*plan.behind(wildcards.physics, wildcards.system), wildcards.set, runs, output, device_of(snakemake, plan))
+    branch, system = plan.behind(wildcards.physics, wildcards.collision)
+    events(branch, system, wildcards.set, Path(snakemake.output.events), device_of(snakemake, plan))

@@ -7,6 +7,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measured_series, own_systems
 
 LEAST_EVENTS_PER_CLASS = 2
+_RESERVED = {"reference": "the results that come with hicbayes", "flow-benchmark": "the flow benchmark"}
 
 
 def _remarks(plan: Plan) -> list[str]:
@@ -33,6 +34,8 @@ def _remarks(plan: Plan) -> list[str]:
 
 def check(plan: Plan, source: str) -> list[str]:
     """Returns remarks on data that go unused."""
+    if owner := _RESERVED.get(plan.campaign.name.lower()):
+        raise HicbayesError(f"{source} is not valid:\n  {plan.folder} is kept for {owner}: set another `name`")
     remarks = []
     for where, branch in {"": plan, **{f", in the scenario {k},": v for k, v in plan.scenarios.items()}}.items():
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import Campaign
 
-EVENT_GB = 4 * 13e-6  # a full event, and the copies made in joining stores
+EVENT_GB = 4 * 21e-6  # a full event, and the copies made in joining stores
 
 
 class Cost(NamedTuple):
@@ -19,7 +19,7 @@ UNKNOWN = Cost(300, 2)
 
 
 def _events(plan: Plan, wildcards: Mapping[str, str]) -> Cost:
-    plan, _ = plan.behind(wildcards["physics"], wildcards["system"])
+    plan, _ = plan.behind(wildcards["physics"], wildcards["collision"])
     events, blocks = plan.event_sets()[wildcards["set"]], int(wildcards["end"]) - int(wildcards["first"])
     count = blocks * events.per_point / events.blocks_per_point
     dx = plan.campaign.model.dx / (2 if events.purpose == "fine" else 1)
@@ -37,8 +37,6 @@ def _image(campaign: Campaign) -> Cost:
 def _surrogate(plan: Plan) -> Cost:
     campaign, network, image = plan.campaign, plan.campaign.surrogate, _image(plan.campaign)
     sets = [events for events in plan.event_sets().values() if events.purpose == "training"]
-    if plan.branch == FIRST:
-        sets = [events for events in sets if events.design != plan.draws]
     count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
     per_event = 5e-6 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
     images = 2e-9 * network.image_cells**2 * count  # float16
@@ -69,12 +67,12 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
         "observables": lambda: _averages(campaign, points + campaign.observables.held_out),
         "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths),
         "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
-        "posterior": lambda: Cost(25 + 0.0025 * steps * systems * matrix, inference_gigabytes),
+        "posterior": lambda: Cost(30 + 0.0025 * steps * systems * matrix, inference_gigabytes),
         "closure": lambda: Cost(
             15 + 10 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
         ),
         "report": lambda: Cost(8 + 6 * systems, inference_gigabytes),
-        "validation_report": lambda: Cost(10, inference_gigabytes + EVENT_GB * systems * checks.events),
+        "validation_report": lambda: Cost(15 + 6 * systems, inference_gigabytes + EVENT_GB * systems * checks.events),
     }
     return formulae[rule]() if rule in formulae else UNKNOWN
 

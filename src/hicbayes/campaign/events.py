@@ -1,85 +1,121 @@
 """Which full events a campaign runs, where they are kept, and how they are cut into jobs."""
 
+import functools
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hicbayes.cache import digest, source_digest
+import numpy as np
+
+from hicbayes.cache import digest
+from hicbayes.campaign.naming import physics_name, system_folder
 from hicbayes.config import Campaign
-from hicbayes.physics.systems import SYSTEMS, System
+from hicbayes.physics.parameters import Parameters
+from hicbayes.physics.systems import System
 from hicbayes.seeds import block_count
+from hicbayes.source import code_digest
+
+EVENT_CODE = "campaign.jobs.hydro"  # the module that makes a campaign's events
+
+
+class Sources(NamedTuple):
+    """By the name of the physics: where events are. Each folder's events agree with the present code."""
+
+    own: Mapping[str, str] = {}  # the folder in events/, if it is not that name
+    others: Mapping[str, list[Path]] = {}  # folders from which finished events can be copied
 
 
 class EventSet(NamedTuple):
     """Events at one or more parameter points, as a numbered list of stratified blocks that jobs take in ranges."""
 
     purpose: str  # training, check, coarse, fine, depth or median
-    design: Path | None  # where its points are; None for the config's `parameters`
+    design: Path | None  # where its points are; None for the plan's `check_point`
     points: int
     per_point: int
     labels: tuple[str | int, ...]  # of its random numbers
+    hypercube: int | None = None  # the block of the Latin hypercube, if that is its design
 
     @property
     def blocks_per_point(self) -> int:
         return 1 if self.purpose == "training" else block_count(self.per_point)
 
+    @property
+    def blocks(self) -> int:
+        return self.points * self.blocks_per_point
 
-def folder_name(system: System) -> str:
-    """The name, and for any but a built-in system a hash of what it stands for."""
-    if system == SYSTEMS.get(system.name):
-        return system.name
-    return f"{system.name}-{digest(system.nucleus.model_dump_json(), f'{system.energy:.10g}')[:8]}"
+
+def range_of(store: Path) -> range:
+    """The blocks that a store of events holds."""
+    return range(*map(int, store.stem.split("-")))
+
+
+def finished_stores(folder: Path) -> list[Path]:
+    found = (path for path in folder.glob("*-*.zarr") if path.stem.replace("-", "", 1).isdecimal())
+    return sorted(found, key=lambda path: (range_of(path).start, range_of(path).stop))
 
 
 class EventPlan:
-    def __init__(self, campaign: Campaign, folder: Path):
-        self.campaign, self.folder = campaign, folder
+    def __init__(self, campaign: Campaign, folder: Path, sources: Sources):
+        self.campaign, self.folder, self.sources = campaign, folder, sources
         self.two_rounds = campaign.design.posterior_points > 0
-        self._design_key = digest(json.dumps([campaign.seed, campaign.priors]), source_digest("design.py"))[:8]
+        self._design_key = digest(json.dumps([campaign.seed, campaign.priors]))[:8]
         self.design_folder = folder / "design" / self._design_key
-        self.draws = self.design_folder / f"posterior{campaign.design.redraw}.zarr"
-        self.truths = folder / "validate" / "design.zarr"
-        # Snakemake deletes outputs before a rerun. With the physics in the path, changed physics writes beside the old.
-        model = campaign.model
-        hadrons = [path.read_bytes() for path in sorted(model.hadrons.glob("*.csv"))] if model.hadrons else []
-        code = source_digest("physics", "kernels", "data/hadrons", "seeds.py")
-        settings = model.model_dump_json(exclude={"hadrons"})
-        self.events_folder = folder / "events" / digest(str(campaign.seed), settings, code, *hadrons)[:8]
+        self.physics = physics_name(campaign)
+        self.events_folder = folder / "events" / sources.own.get(self.physics, self.physics)
 
-    def event_sets(self) -> dict[str, EventSet]:
-        """By the name of its folder, which holds all that sets its events apart."""
-        design, events = self.campaign.design, self.campaign.events
-        sources = [
-            (self.design_folder / f"hypercube{i}x{count}.zarr", count, i) for i, count in enumerate(design.points)
-        ]
-        if self.two_rounds:
-            sources.append((self.draws, design.posterior_points, 1000 + design.redraw))
-        sets = {}
-        for (path, count, label), (j, size) in itertools.product(sources, enumerate(events.per_point)):
-            name = f"{path.stem}-{self._design_key}-events{j}x{size}"
-            sets[name] = EventSet("training", path, count, size, ("training", label, j))
-        point = digest(self.campaign.parameters.model_dump_json())[:8]
-        where, place = (self.draws, f"{self.draws.stem}-{self._design_key}") if self.two_rounds else (None, point)
-        points = events.check_points if self.two_rounds else 1
-        sets[f"check{events.check}-{place}"] = EventSet("check", where, points, events.check, ("check",))
-        sets[f"depth{events.scenario_check}-{place}"] = EventSet("depth", where, 1, events.scenario_check, ("depth",))
+    @functools.cached_property
+    def check_point(self) -> Parameters:
+        """The config's `parameters`, except that one outside its prior moves to the middle of it."""
+        (low, high), given = np.array(list(self.campaign.priors.values())).T, self.campaign.parameters.vector()
+        return Parameters.from_vector(np.where((low <= given) & (given <= high), given, (low + high) / 2))
+
+    def hypercube(self, block: int | str, points: int | str) -> Path:
+        return self.design_folder / f"hypercube{block}x{points}-{code_digest('design', 'seeds')[:8]}.zarr"
+
+    def _training_sets(self, stem: str, points: EventSet) -> dict[str, EventSet]:
+        return {
+            f"{stem}-{self._design_key}-events{j}x{size}": points._replace(per_point=size, labels=(*points.labels, j))
+            for j, size in enumerate(self.campaign.events.per_point)
+        }
+
+    def sets_for(self, draws: Path | None) -> dict[str, EventSet]:
+        """By the name of its folder, which holds all that sets its events apart. `draws` are a second round's."""
+        design, events, sets = self.campaign.design, self.campaign.events, dict[str, EventSet]()
+        for i, count in enumerate(design.points):
+            points = EventSet("training", self.hypercube(i, count), count, 0, ("training", i), hypercube=i)
+            sets |= self._training_sets(f"hypercube{i}x{count}", points)
+        place = point = digest(self.check_point.model_dump_json())[:8]
+        if draws:
+            points = EventSet("training", draws, design.posterior_points, 0, ("training", 1000 + design.redraw))
+            sets |= self._training_sets(draws.stem, points)
+            place = draws.stem
+        checks = events.check_points if draws else 1
+        sets[f"check{events.check}-{place}"] = EventSet("check", draws, checks, events.check, ("check",))
+        sets[f"depth{events.scenario_check}-{place}"] = EventSet("depth", draws, 1, events.scenario_check, ("depth",))
         for purpose in ("coarse", "fine") if events.paired else ():
             sets[f"{purpose}{events.paired}-{point}"] = EventSet(purpose, None, 1, events.paired, ("paired",))
-        count = self.campaign.validation.events
-        return sets | {f"median{count}": EventSet("median", self.truths, 1, count, ("median",))}
+        return sets
 
-    def stores_of(self, system: System, name: str) -> Iterator[Path]:
+    def stores_of(self, system: System, name: str, events: EventSet) -> Iterator[Path]:
         """Finished ranges are kept, however the work was split then. What is left is cut into jobs."""
-        folder, events = self.events_folder / folder_name(system) / name, self.event_sets()[name]
+        place, total = Path(system_folder(system), name), events.blocks
         cost = events.per_point / events.blocks_per_point * (8 if events.purpose == "fine" else 1)
-        size, total = max(1, round(self.campaign.events.per_job / cost)), events.points * events.blocks_per_point
-        found = sorted([int(word) for word in path.stem.split("-")] for path in folder.glob("[0-9]*-*[0-9].zarr"))
-        finished = {first: end for first, end in found if end <= total}
+        size = max(1, round(self.campaign.events.per_job / cost))
+        folders = [*self.sources.others.get(self.physics, []), self.events_folder]
+        found = map(range_of, itertools.chain(*(finished_stores(folder / place) for folder in folders)))
+        finished = {blocks.start: blocks.stop for blocks in found if blocks.stop <= total}
         first = 0
         while first < total:
             # Jobs end at multiples of the size, so that the plan stays the same while they finish in any order.
             end = finished.get(first) or min(total, (first // size + 1) * size, *(n for n in finished if n > first))
-            yield folder / f"{first}-{end}.zarr"
+            yield self.events_folder / place / f"{first}-{end}.zarr"
             first = end
+
+    def copy_elsewhere(self, store: Path) -> Path | None:
+        """The same events, finished in another folder."""
+        others = (
+            folder / store.relative_to(self.events_folder) for folder in self.sources.others.get(self.physics, [])
+        )
+        return next(filter(Path.exists, others), None)

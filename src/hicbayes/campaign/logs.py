@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hicbayes.errors import HicbayesError
+from hicbayes.errors import HicbayesError, NoResult
 from hicbayes.progress import log
 from hicbayes.store.atomic import explaining_full_disk
 from hicbayes.store.locks import hold, is_held
@@ -44,8 +44,10 @@ def _leave_when_superseded(path: Path, own: os.stat_result) -> None:
 
 
 @contextlib.contextmanager
-def writing(path: Path, rule: str, expected_seconds: float = 0) -> Iterator[None]:
-    """Logs the block to the terminal and to `path`. A failure ends the process."""
+def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool = False) -> Iterator[None]:
+    """Logs the block to the terminal and to `path`. A failure ends the process: well, if it is `optional` work
+    that has no result.
+    """
     logging.basicConfig(format=f"[{rule}] %(message)s", force=True)
     logging.raiseExceptions = False  # a full disk is reported once, and not for each line
     log.setLevel(logging.INFO)
@@ -68,7 +70,7 @@ def writing(path: Path, rule: str, expected_seconds: float = 0) -> Iterator[None
         log.error(
             f"failed in {time.monotonic() - start:.1f} s: {error if expected else repr(error)}", exc_info=not expected
         )
-        sys.exit(1)
+        sys.exit(0 if optional and isinstance(error, NoResult) else 1)
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     cost = f"{time.process_time():.1f} CPU seconds, {peak_bytes / 1e9:.2f} GB"
     log.info(f"finished in {time.monotonic() - start:.1f} s: {cost}")

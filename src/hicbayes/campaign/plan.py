@@ -1,7 +1,10 @@
 """The files of a campaign, and what each depends on. Light enough for a dry run.
 
-A campaign has branches: its first round, its last round, and its scenarios. Each is a Plan, with a folder of its own.
+A campaign has branches: its first round, its last round, and its scenarios. Each is a Plan.
 A scenario has no file for a stage whose settings are those of an earlier branch, and uses that branch's instead.
+
+A job writes to work/, under a name that ends in a key: a hash of all that its result depends on. So a change never
+touches an earlier result. The report then publishes all stores together, under their names without the key.
 """
 
 import functools
@@ -9,59 +12,69 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hicbayes.cache import digest, source_digest
-from hicbayes.campaign.events import EventPlan, folder_name
+from hicbayes.cache import digest
+from hicbayes.campaign.events import EVENT_CODE, EventPlan, EventSet, Sources
+from hicbayes.campaign.naming import system_folder
 from hicbayes.config import Campaign
+from hicbayes.config.campaign import ALL_POINTS
+from hicbayes.config.paths import with_file_names
 from hicbayes.experiment.measurements import measured_series, series_of
 from hicbayes.observables.catalogue import Quantity, Series, quantities_of
 from hicbayes.physics.systems import System
+from hicbayes.source import code_digest
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
-PER_SYSTEM = ("observables", "emulator")  # the stages that have a result for each system
+WORK = "work"
 CLOSURES_PER_JOB = 20
 
-# The keys of the config that each stage reads, and its code, less what an earlier stage lists.
-_STAGES: dict[str, tuple[set[str], str]] = {
-    "surrogate": (
-        {"seed", "surrogate"},
-        "surrogate/geometry.py surrogate/network.py surrogate/predictor.py surrogate/examples.py surrogate/training.py "
-        "surrogate/descent.py surrogate/initial_states.py features.py observables/cuts.py campaign/jobs/surrogate.py",
-    ),
-    "observables": (
-        {"seed", "priors", "parameters", "observables"},
-        "surrogate/averages.py surrogate/depth.py emulator/placement.py observables design.py "
-        "campaign/jobs/observables.py",
-    ),
-    "emulator": (
-        {"priors", "emulator"},
-        "emulator/components.py emulator/fitting.py emulator/prediction.py campaign/jobs/emulator.py",
-    ),
-    "posterior": (
-        {"seed", "likelihood", "posterior"},
-        "inference/analysis.py inference/covariances.py inference/likelihood.py inference/posterior.py "
-        "inference/sampler.py inference/sketch.py campaign/jobs/posterior.py",
-    ),
-    "evidence": (set(), "inference/evidence.py"),
-    "validate": ({"seed", "validation"}, "campaign/jobs/validation.py"),
-    "closure": (set(), "inference/closure.py"),
-    "report": ({"name", "scenarios"}, "report emulator/sensitivity.py campaign/jobs/reporting.py"),
+# The keys of the config that each stage reads, less those of earlier stages, and the module of its job.
+STAGES: dict[str, tuple[Any, str]] = {
+    "surrogate": ({"seed", "surrogate"}, "campaign.jobs.surrogate"),
+    "observables": ({"priors", "observables"}, "campaign.jobs.observables"),
+    "emulator": ({"emulator"}, "campaign.jobs.emulator"),
+    "posterior": ({"likelihood", "posterior"}, "campaign.jobs.posterior"),
+    "validate": ({"validation"}, "campaign.jobs.validation"),
+    "report": ({"name"}, "campaign.jobs.reporting"),
+}
+# A second round's points do not depend on these, beyond the fitted data.
+_NOT_FOR_DRAWS: Any = {
+    **dict.fromkeys(["name", "device", "data", "scenarios", "validation", "model"], True),
+    "design": {"posterior_points"},
+    "events": {"per_job", "check", "check_points", "scenario_check"},
 }
 
 
+def published_name(store: Path | str) -> Path:
+    """Of a path in work/, both within the campaign's folder."""
+    path = Path(store).relative_to(WORK)
+    return path.with_stem(path.stem.rpartition("-")[0])
+
+
 class Plan(EventPlan):
-    def __init__(self, campaign: Campaign, folder: Path | None = None, branch: str = LAST, last: "Plan | None" = None):
-        super().__init__(campaign, folder or Path("results") / campaign.name)
+    def __init__(
+        self,
+        campaign: Campaign,
+        folder: Path | None = None,
+        sources: Sources = Sources(),  # noqa: B008
+        branch: str = LAST,
+        last: "Plan | None" = None,
+    ):
+        super().__init__(campaign, folder or Path("results") / campaign.name, sources)
         self.branch, self.last = branch, last or self
-        self._settings: dict[tuple[str, str], str] = {}
+        self._keys: dict[tuple[str, str], str] = {}
+
+    def _branch(self, campaign: Campaign, branch: str) -> "Plan":
+        return Plan(campaign, self.folder, self.sources, branch, self)
 
     @functools.cached_property
     def scenarios(self) -> dict[str, "Plan"]:
-        names = self.campaign.scenarios
-        return {name: Plan(self.campaign.scenario(name), self.folder, f"scenarios/{name}/", self) for name in names}
+        return {
+            name: self._branch(self.campaign.scenario(name), f"scenarios/{name}/") for name in self.campaign.changes
+        }
 
     @functools.cached_property
     def branches(self) -> dict[str, "Plan"]:
-        first = [Plan(self.campaign, self.folder, FIRST, self)] if self.two_rounds else []
+        first = [self._branch(self.campaign, FIRST)] if self.two_rounds else []
         return {plan.branch: plan for plan in [*first, self, *self.scenarios.values()]}
 
     def series(self, system: str) -> list[Series]:
@@ -75,145 +88,166 @@ class Plan(EventPlan):
         """The system as the surrogate has seen it. A scenario's nucleus only passes through the trained network."""
         return self.last.campaign.system(system)
 
-    def _event_folders(self, system: str, *purposes: str) -> list[tuple[System, str]]:
+    @functools.cached_property
+    def draws(self) -> Path:
+        """The second round's points. They stay once drawn, and are named by the request that they were drawn for."""
+        if self.last is not self:
+            return self.last.draws
+        stem = f"posterior{self.campaign.design.redraw}"
+        request = digest(self.campaign.model_dump_json(exclude=_NOT_FOR_DRAWS), self.physics, self.data_key)[:8]
+        return min(self.design_folder.glob(f"{stem}-*.zarr"), default=self.design_folder / f"{stem}-{request}.zarr")
+
+    @functools.cached_property
+    def _campaign_sets(self) -> dict[str, EventSet]:
+        if self.branch == FIRST:
+            return {name: events for name, events in self.sets_for(None).items() if events.purpose != "check"}
+        return self.sets_for(self.draws if self.two_rounds else None)
+
+    def _validation_sets(self) -> dict[str, EventSet]:
+        count, key = self.campaign.validation.events, self.key("validate")
+        return {f"median{count}-{key}": EventSet("median", self.truths, 1, count, ("median",))}
+
+    def event_sets(self) -> dict[str, EventSet]:
+        return self._campaign_sets | self.last._validation_sets()
+
+    def event_folders(self, system: str, *purposes: str) -> list[tuple[System, str, EventSet]]:
         own, learnt = self.campaign.system(system), self.learnt(system)
         return [
-            (own if events.purpose == "depth" else learnt, name)
-            for name, events in self.event_sets().items()
-            if events.purpose in purposes
-            and not (self.branch == FIRST and (events.design == self.draws or events.purpose == "check"))
-            and not (events.purpose == "depth" and own == learnt)
+            (own if events.purpose == "depth" else learnt, name, events)
+            for name, events in (self.event_sets() if "median" in purposes else self._campaign_sets).items()
+            if events.purpose in purposes and not (events.purpose == "depth" and own == learnt)
         ]
 
     def event_stores(self, system: str, *purposes: str) -> list[Path]:
-        return [path for folder in self._event_folders(system, *purposes) for path in self.stores_of(*folder)]
+        return [path for folder in self.event_folders(system, *purposes) for path in self.stores_of(*folder)]
 
-    def behind(self, physics: str, system_folder: str) -> tuple["Plan", System]:
+    def behind(self, physics_folder: str, folder: str) -> tuple["Plan", System]:
         """A branch and a system that make the events of these two folders."""
-        name = system_folder.partition("-")[0]
+        name = folder.partition("-")[0]
         return next(
             (plan, system)
-            for plan in self.branches.values()
+            for plan in [self, *self.scenarios.values()]
             for system in (plan.learnt(name), plan.campaign.system(name))
-            if (plan.events_folder.name, folder_name(system)) == (physics, system_folder)
+            if (plan.events_folder.name, system_folder(system)) == (physics_folder, folder)
         )
-
-    def _inputs(self, stage: str, system: str) -> dict[str, Any]:
-        """What a stage depends on beside its keys and its code."""
-
-        def events(name: str, *purposes: str) -> dict[str, int]:
-            folders = self._event_folders(name, *purposes)
-            sets, physics = self.event_sets(), self.events_folder.name
-            return {f"{physics}/{folder_name(one)}/{folder}": sets[folder].points for one, folder in folders}
-
-        systems = self.campaign.systems
-        if stage == "surrogate":
-            return {"events": [events(name, "training") for name in systems], "quantities": self.quantities}
-        if stage == "observables":
-            checks = events(system, "check", "coarse", "fine", "depth")
-            return {"surrogate": self.key("surrogate"), "events": checks, "series": self.series(system)}
-        if stage == "emulator":
-            return {"observables": self.key("observables", system)}
-        if stage == "posterior":
-            return {"emulators": [self.key("emulator", name) for name in systems], "data": self.data_key}
-        if stage == "report":  # which also shows the data that are not fitted
-            values = (one.values.tobytes() for name in systems for one in measured_series(name, self.campaign))
-            return {
-                "data": digest(*values),
-                "fits": [plan.key("posterior") for plan in [self, *self.scenarios.values()]],
-            }
-        return {}
 
     @functools.cached_property
     def data_key(self) -> str:
         """A hash of the fitted points."""
         parts: list[str | bytes] = []
         for system in self.campaign.systems:
-            for series, values, fitted, _ in measured_series(system, self.campaign):
-                parts += [f"{system} {series}", fitted.tobytes(), values[fitted].tobytes()]
+            for one in measured_series(system, self.campaign):
+                parts += [f"{system} {one.series}", one.fitted.tobytes(), one.values[one.fitted].tobytes()]
         return digest(*parts)
 
-    def settings(self, stage: str, system: str = "") -> str:
-        """All that a stage's result depends on."""
-        if (stage, system) not in self._settings:
-            keys, code = _STAGES[stage]
-            values = self.campaign.model_dump(mode="json", include=keys) | {"code": source_digest(*code.split())}
-            self._settings[stage, system] = json.dumps(values | self._inputs(stage, system), sort_keys=True)
-        return self._settings[stage, system]
+    def _inputs(self, stage: str, part: str) -> Any:
+        """What a stage depends on beside its settings and its code. `part` is a system, or a theory uncertainty."""
 
-    def key(self, stage: str, system: str = "") -> str:
-        return digest(self.settings(stage, system))[:8]
+        def events(name: str, *purposes: str) -> list[Any]:
+            folders = self.event_folders(name, *purposes)
+            return [(self.physics, system_folder(system), folder, own.points) for system, folder, own in folders]
 
-    def owner(self, stage: str, system: str = "") -> "Plan":
-        """The branch whose result of this stage this one uses."""
-        if self.branch in (FIRST, LAST):
-            return self
-        candidates = [self.last, *self.last.scenarios.values()]
-        return next(plan for plan in candidates if plan.key(stage, system) == self.key(stage, system))
+        systems = self.campaign.systems
+        if stage == "surrogate":
+            return [events(name, "training") for name in systems], self.quantities, code_digest(EVENT_CODE)
+        if stage == "observables":
+            checks = events(part, "check", "coarse", "fine", "depth")
+            return self.key("surrogate"), part, checks, self.series(part), self.check_point.vector()
+        if stage == "emulator":
+            return self.key("observables", part)
+        if stage == "posterior":
+            return part, [self.key("emulator", name) for name in systems], self.data_key
+        if stage == "validate":
+            return self.main_posterior().name
+        # The report also shows the data that are not fitted, and where all are from.
+        measured = [one for name in systems for one in measured_series(name, self.campaign)]
+        return (
+            [(digest(one.values.tobytes()), one.source, one.remark) for one in measured],
+            [path.name for plan in [self, *self.scenarios.values()] for path in plan.posteriors().values()],
+            with_file_names(self.campaign.changes),
+            list(self.scenarios),
+        )
 
-    def settings_file(self, stage: str, system: str = "") -> Path:
-        """A stage's input, named after its content: a change then reruns the stage even if .snakemake/ is lost."""
-        return self.folder / f"{self.branch}settings" / stage / f"{system or 'all'}-{self.key(stage, system)}.json"
+    def key(self, stage: str, part: str = "") -> str:
+        """A hash of all that a stage's result depends on."""
+        if (stage, part) not in self._keys:
+            keys, module = STAGES[stage]
+            settings = self.campaign.model_dump(mode="json", include=keys, exclude={"posterior": {"sigma_th"}})
+            text = json.dumps([settings, code_digest(module), self._inputs(stage, part)], sort_keys=True)
+            self._keys[stage, part] = digest(text)[:8]
+        return self._keys[stage, part]
 
-    def settings_files(self) -> list[Path]:
-        """Of all results up to the report."""
-        per_system = [(stage, system) for stage in PER_SYSTEM for system in self.campaign.systems]
-        return [self.settings_file("report"), *(plan.settings_file("evidence") for plan in self.rivals())] + [
-            plan.settings_file(*stage)
-            for plan in self.branches.values()
-            for stage in [("surrogate",), *per_system, ("posterior",)]
-            if stage == ("posterior",) or plan.owner(*stage) is plan
-        ]
+    def work(self, name: str, key: str, suffix: str = ".zarr") -> Path:
+        return self.folder / WORK / f"{self.branch}{name}-{key}{suffix}"
+
+    def _shared(self, name: str, stage: str, part: str = "") -> Path:
+        """The store of the first branch that has this stage's key."""
+        key = self.key(stage, part)
+        candidates = [self] if self.branch == FIRST else [self.last, *self.last.scenarios.values()]
+        return next(plan for plan in candidates if plan.key(stage, part) == key).work(name, key)
 
     def surrogate(self) -> Path:
-        return self.folder / f"{self.owner('surrogate').branch}surrogate.zarr"
+        return self._shared("surrogate", "surrogate")
 
     def observables(self, system: str) -> Path:
-        return self.folder / f"{self.owner('observables', system).branch}observables" / f"{system}.zarr"
+        return self._shared(f"observables/{system}", "observables", system)
 
     def emulator(self, system: str) -> Path:
-        return self.folder / f"{self.owner('emulator', system).branch}emulator" / f"{system}.zarr"
+        return self._shared(f"emulator/{system}", "emulator", system)
 
-    def basis(self, system: str) -> Path:
-        """The observables whose principal components span the likelihood: the baseline's, so that evidences compare."""
-        return (
-            self.last if self.branch != FIRST and self.series(system) == self.last.series(system) else self
-        ).observables(system)
-
-    def baseline(self, sigma_th: str) -> Path:
-        return self.folder / f"{self.branch}posterior" / f"baseline-{sigma_th}.zarr"
+    def fitted_stores(self) -> list[Path]:
+        """All that a likelihood is made from."""
+        return [kind(system) for system in self.campaign.systems for kind in (self.emulator, self.observables)]
 
     def posteriors(self) -> dict[float, Path]:
         """By theory uncertainty. A first round needs only the widest, which covers the others."""
         values = self.campaign.posterior.sigma_th
-        if self.branch not in (FIRST, LAST):
-            return {values[0]: self.folder / f"{self.branch}posterior.zarr"}
+        name = "posterior/baseline-{:g}" if self.branch in (FIRST, LAST) else "posterior"
         chosen = [max(values)] if self.branch == FIRST else values
-        return {value: self.baseline(f"{value:g}") for value in chosen}
+        return {value: self.work(name.format(value), self.key("posterior", repr(value))) for value in chosen}
 
     def main_posterior(self) -> Path:
         return next(iter(self.posteriors().values()))
 
     def evidence(self) -> Path:
-        return self.folder / f"{self.branch}evidence.zarr"
+        return self.work("evidence", self.main_posterior().stem.rpartition("-")[2])
 
     def rivals(self) -> list["Plan"]:
-        """The baseline, and the scenarios that fit the same data in the same space. Empty if there is no such one."""
+        """The baseline on all points, and the scenarios that fit the same data so. Empty if there is no such one."""
+        reference = self.scenarios.get(ALL_POINTS, self)
+        same = [
+            plan
+            for plan in self.scenarios.values()
+            if plan is not reference and plan.campaign.likelihood.on_all_points and plan.data_key == self.data_key
+        ]
+        return [reference, *same] if same else []
 
-        def space(plan: Plan) -> Any:
-            return plan.data_key, plan.campaign.likelihood.space, plan.campaign.likelihood.variance
-
-        same = [plan for plan in self.scenarios.values() if space(plan) == space(self)]
-        return [self, *same] if same else []
+    @property
+    def truths(self) -> Path:
+        return self.work("validate/design", self.key("validate"))
 
     def truth_observables(self, system: str) -> Path:
-        return self.folder / "validate" / "observables" / f"{system}.zarr"
-
-    def closure(self, first: int | str, end: int | str) -> Path:
-        return self.folder / "validate" / "closure" / f"{first}-{end}.zarr"
+        return self.work(f"validate/observables/{system}", self.key("validate"))
 
     def closures(self) -> list[Path]:
         count = self.campaign.validation.posterior_truths + self.campaign.validation.prior_truths
-        return [
-            self.closure(first, min(first + CLOSURES_PER_JOB, count)) for first in range(0, count, CLOSURES_PER_JOB)
-        ]
+        ranges = (f"{first}-{min(first + CLOSURES_PER_JOB, count)}" for first in range(0, count, CLOSURES_PER_JOB))
+        return [self.work(f"validate/closure/{tests}", self.key("validate")) for tests in ranges]
+
+    def validation_inputs(self) -> list[Path]:
+        return self.closures() + [path for name in self.campaign.systems for path in self.event_stores(name, "median")]
+
+    def stamp(self, validated: bool = False) -> Path:
+        """An empty file, which says that the published report is this plan's."""
+        if validated:
+            return self.work("validation", digest(self.key("report"), self.key("validate"))[:8], ".done")
+        return self.work("report", self.key("report"), ".done")
+
+    @functools.cached_property
+    def stores(self) -> dict[Path, Path]:
+        """Every store in work/ that the campaign can make, by the path at which it is published."""
+        found = [rival.evidence() for rival in self.rivals()]
+        for plan in self.branches.values():
+            found += [plan.surrogate(), *plan.fitted_stores(), *plan.posteriors().values()]
+        found += [self.truths, *map(self.truth_observables, self.campaign.systems), *self.closures()]
+        return {self.folder / published_name(path.relative_to(self.folder)): path for path in found}

@@ -14,15 +14,25 @@ from hicbayes.cache import cache_folder
 from hicbayes.campaign import logs
 from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
-from hicbayes.config import validate
-from hicbayes.errors import HicbayesError
+from hicbayes.campaign.snapshot import plan_of, require_unchanged
+from hicbayes.errors import HicbayesError, NoResult
+from hicbayes.store.records import write_failure
 
 
 @contextlib.contextmanager
 def job(snakemake: Any) -> Iterator[Plan]:
-    expected_seconds = snakemake.resources.get("expected_seconds", 0)
-    with logs.writing(Path(snakemake.log[0]), snakemake.rule, expected_seconds), threadpool_limits(snakemake.threads):
-        yield Plan(validate(snakemake.config))
+    """The report can do without an `optional` job. If that has no result, it writes the cause instead."""
+    expected_seconds, optional = snakemake.resources.get("expected_seconds", 0), snakemake.params.get("optional", False)
+    logging_to = logs.writing(Path(snakemake.log[0]), snakemake.rule, expected_seconds, optional)
+    with logging_to, threadpool_limits(snakemake.threads):
+        plan, output = plan_of(snakemake.config["snapshot"]), Path(snakemake.output[0])
+        require_unchanged(snakemake.config["snapshot"], plan, output)
+        try:
+            yield plan
+        except NoResult as error:
+            if optional:
+                write_failure(str(error), output)
+            raise
 
 
 def device_of(snakemake: Any, plan: Plan) -> str:

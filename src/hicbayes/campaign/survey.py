@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hicbayes.errors import HicbayesError
-from hicbayes.store.atomic import replacing
+from hicbayes.store.atomic import write_text
+from hicbayes.store.records import failure_of
 
 CONFIG, START = "config.json", "start.json"  # in the campaign's logs/
 
@@ -19,14 +20,14 @@ class Job(NamedTuple):
     log: Path
     left: bool
     expected_seconds: float
+    without_result: bool  # it has ended, but its output only holds the cause of a failure
 
 
 def record_start(folder: Path, config: Mapping[str, Any], snakefile: Path, targets: Iterable[str]) -> None:
     # A Snakefile in the working folder is found again after both have moved.
     place = snakefile.relative_to(Path.cwd()) if snakefile.is_relative_to(Path.cwd()) else snakefile
     for name, content in (CONFIG, config), (START, {"snakefile": str(place), "targets": sorted(targets)}):
-        with replacing(folder / "logs" / name) as temporary:
-            temporary.write_text(json.dumps(content, indent=2, default=str))
+        write_text(json.dumps(content, indent=2, default=str), folder / "logs" / name)
 
 
 def _last_start(folder: Path) -> tuple[Path, Path, list[str]]:
@@ -67,7 +68,13 @@ def dry_run(folder: Path) -> tuple[list[str], list[Job]]:
             workflow.dag(settings).execute_workflow("dryrun")
             dag = workflow._workflow.dag  # the API itself only prints it
             return [rule.name for rule in workflow._workflow.rules], [
-                Job(job.rule.name, workdir / job.log[0], dag.needrun(job), job.resources.get("expected_seconds", 0))
+                Job(
+                    job.rule.name,
+                    workdir / job.log[0],
+                    dag.needrun(job),
+                    job.resources.get("expected_seconds", 0),
+                    failure_of(workdir / job.output[0]) is not None,
+                )
                 for job in dag.jobs
                 if job.log
             ]

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from hicbayes.commands import settings_of
+from hicbayes.commands.outputs import set_aside
 from hicbayes.errors import HicbayesError
 from hicbayes.events import outcomes_dataset
 from hicbayes.fields import fields_dataset
@@ -65,6 +66,7 @@ def run(options: argparse.Namespace) -> None:
     log.info(f"Evolving {profile.shape[1]} x {profile.shape[0]} cells on the {matter.device.name.upper()}")
     (outcome,) = run_batch([Event(matter, profile)], times)
     event = outcomes_dataset([outcome], [campaign.parameters], matter.hadrons)
+    set_aside(options.out)
     write(event, schemas.EVENTS, options.out / "events.zarr", campaign)
     write_table(hadrons_table(event), options.out / "hadrons.csv")
     if times:

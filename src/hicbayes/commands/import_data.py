@@ -10,7 +10,7 @@ from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.reading import find_column, printable
 from hicbayes.experiment.hepdata.series import rows_of
 from hicbayes.experiment.own import COLUMNS
-from hicbayes.tables import read_text
+from hicbayes.tables import as_text, read_text
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,4 @@ def run(options: argparse.Namespace) -> None:
 def _cell(content: float | str) -> str:
     if not isinstance(content, str):
         return f"{content:.12g}"
-    # A spreadsheet runs a cell that starts like a formula, and in some languages starts a new cell at a semicolon.
-    text = printable(content).strip().replace(";", ",")
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return as_text(printable(content))

@@ -2,12 +2,11 @@
 
 import argparse
 import filecmp
-import shutil
 from pathlib import Path
 
 from hicbayes.errors import HicbayesError
 from hicbayes.progress import log
-from hicbayes.store.atomic import replacing
+from hicbayes.store import atomic
 
 # The other files of envs/ install a checkout, and so are of no use outside one.
 PARTS = ("Snakefile", "workflow/**/*", "config/**/*", "profiles/**/*", "envs/compiler.yaml")
@@ -30,8 +29,7 @@ def run(options: argparse.Namespace) -> None:
     ):
         copy = folder / source.relative_to(root)
         if not copy.exists(follow_symlinks=False):
-            with replacing(copy) as temporary:
-                shutil.copyfile(source, temporary)
+            atomic.copy(source, copy)
         elif not (copy.is_file() and filecmp.cmp(source, copy, shallow=False)):
             log.warning(
                 f"kept your {copy}, which differs from that of hicbayes: delete it and run init again to get that"

@@ -7,38 +7,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hicbayes.campaign.jobs.hydro import main_samples
-from hicbayes.campaign.plan import Plan
-from hicbayes.config import Campaign, assign, validate
-from hicbayes.emulator.prediction import predict
+from hicbayes.campaign.result import last_result, store_of
+from hicbayes.config import assign, validate
+from hicbayes.design import samples_of
+from hicbayes.emulator.prediction import predict, summarise, thinned
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.classes import observables_table
 from hicbayes.physics.parameters import VARIABLES
+from hicbayes.progress import log
 from hicbayes.store import schemas
-from hicbayes.store.files import read, read_tree
+from hicbayes.store.files import as_csv, read, read_tree
+
+
+def _moved_median(samples: np.ndarray, assignments: list[str]) -> np.ndarray:
+    values = {"parameters": dict(zip(VARIABLES, np.median(samples, axis=0).tolist(), strict=True))}
+    for assignment in assignments:
+        assign(values, assignment)
+    if set(values) != {"parameters"}:
+        raise HicbayesError("an emulator can change only the parameters: other settings need a new campaign")
+    return np.array([validate(values, "the command line").parameters.vector()])
 
 
 def run(options: argparse.Namespace) -> None:
     folder = options.campaign if options.campaign.is_dir() else Path("results") / options.campaign
-    stores = sorted(folder.glob("posterior/baseline-*.zarr"), key=lambda path: path.stat().st_mtime)
-    if not stores:
-        raise HicbayesError(f"{folder} holds no finished campaign: run `snakemake` first")
-    campaign = Campaign.model_validate_json(read_tree(schemas.POSTERIOR, stores[-1]).attrs["config"])
-    plan = Plan(campaign, folder)
-    values = {"parameters": dict(zip(VARIABLES, np.median(main_samples(plan), axis=0).tolist(), strict=True))}
-    for assignment in options.set:
-        assign(values, assignment)
-    if set(values) != {"parameters"}:
-        raise HicbayesError("an emulator can change only the parameters: other settings need a new campaign")
-    point = validate(values, "the command line").parameters.vector()
-    for value, (name, (low, high)) in zip(point, campaign.priors.items(), strict=True):
-        if not low - 1e-9 <= value <= high + 1e-9:
-            raise HicbayesError(
-                f"{name} = {value:g} is outside the range {low:g} to {high:g} that the emulator has learnt"
-            )
-    tables = []
-    for system in campaign.systems:
-        emulator = read(schemas.EMULATOR, plan.emulator(system))
-        found = predict(emulator, read(schemas.OBSERVABLES, plan.observables(system)), np.array([point]))
-        tables.append(observables_table(system, found.isel(point=0)))
-    pd.concat(tables).to_csv(sys.stdout, index=False, float_format="%.6g")
+    result = last_result(folder)
+    samples = samples_of(read_tree(schemas.POSTERIOR, store_of(folder, result, result.posterior)))
+    points, tables = _moved_median(samples, options.set) if options.set else thinned(samples), []
+    for system in result.systems:
+        emulator = read(schemas.EMULATOR, store_of(folder, result, f"emulator/{system}.zarr"))
+        observables = read(schemas.OBSERVABLES, store_of(folder, result, f"observables/{system}.zarr"))
+        tables.append(observables_table(system, summarise(predict(emulator, observables, points))))
+    if result.failed:
+        log.warning(f"This campaign has failed these checks: {', '.join(result.failed)}. See {folder / 'report.html'}")
+    sys.stdout.write(as_csv(pd.concat(tables)))

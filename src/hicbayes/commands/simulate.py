@@ -1,37 +1,106 @@
 """hicbayes simulate"""
 
 import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
+import xarray as xr
+
+from hicbayes.cache import digest
+from hicbayes.campaign.naming import physics_name, system_folder
 from hicbayes.commands import settings_of
+from hicbayes.commands.outputs import set_aside
+from hicbayes.config import Campaign
 from hicbayes.errors import HicbayesError
-from hicbayes.events import Run, observables_of, simulate
+from hicbayes.events import Run, join_events, simulate_in_parts
 from hicbayes.experiment.measurements import series_of
 from hicbayes.kernels.device import select_device
-from hicbayes.observables.classes import observables_table
+from hicbayes.observables.catalogue import Series
+from hicbayes.observables.classes import averages_with_errors, join_samples, missing_classes, observables_table
+from hicbayes.observables.cuts import beyond_delta_f, sample_of
 from hicbayes.progress import log
 from hicbayes.seeds import blocks
+from hicbayes.source import code_digest
 from hicbayes.store import schemas
-from hicbayes.store.files import write, write_table
+from hicbayes.store.atomic import remove, remove_leftovers, write_text
+from hicbayes.store.files import as_csv, read, read_parts, write, write_parts
+from hicbayes.store.records import attributes_of
 
-MOST_EVENTS = 200_000  # 13 kB each, in memory
+MOST_EVENTS = 200_000
+_SAVE_SECONDS, _SAVE_EVENTS = 5, 1000  # finished events are saved once there is this much to lose
+
+
+def _saved_parts(runs: list[Run], campaign: Campaign, processes: int, folder: Path) -> list[Path]:
+    """Runs what `folder` does not hold yet. A part is named by the number of runs that are done with it."""
+    parts = sorted(folder.glob("[0-9]*.zarr"))
+    done = int(parts[-1].stem) if parts else 0
+    if done:
+        log.info(f"Resuming after the {sum(run.block.events for run in runs[:done])} events that {folder} holds")
+    unsaved: list[xr.Dataset] = []
+    saved_at = time.monotonic()
+    for part in simulate_in_parts(runs[done:], campaign.model, campaign.device, processes) if runs[done:] else ():
+        unsaved.append(part)
+        done = int(part.block[-1]) + 1
+        count = sum(one.sizes["event"] for one in unsaved)
+        if done == len(runs) or count >= _SAVE_EVENTS or time.monotonic() > saved_at + _SAVE_SECONDS:
+            parts.append(folder / f"{done:06}.zarr")
+            write(join_events(unsaved), schemas.EVENTS, parts[-1], campaign)
+            unsaved, saved_at = [], time.monotonic()
+    return parts
+
+
+def _write_events(campaign: Campaign, count: int, processes: int, store: Path) -> None:
+    system, point = campaign.system(campaign.systems[0]), campaign.parameters
+    request = digest(
+        physics_name(campaign), system_folder(system), point.model_dump_json(), str(count), code_digest("events")
+    )
+    scratch = store.with_name(f"unfinished-{request}")
+    if attributes_of(store).get("request") == request:
+        log.info(f"{store} already holds these events")
+    else:
+        device = select_device(campaign.device).name.upper()
+        log.info(f"{count} events of {system.name} on the {device}, with dx = {campaign.model.dx} fm")
+        runs = [Run(block, point) for block in blocks(system, count, campaign.seed, "simulate")]
+        parts = _saved_parts(runs, campaign, processes, scratch)
+
+        def saved_events() -> Iterator[xr.Dataset]:
+            for number, path in enumerate(parts):
+                events = read(schemas.EVENTS, path)
+                if events.block[0] != (int(parts[number - 1].stem) if number else 0):
+                    raise HicbayesError(f"the events before those of {path} are gone: delete {scratch} and run again")
+                yield events.assign_attrs(request=request)
+
+        write_parts(saved_events(), "event", schemas.EVENTS, scratch / store.name, campaign)
+        set_aside(store.parent)
+        (scratch / store.name).rename(store)
+    remove(scratch)
+
+
+def _write_observables(store: Path, system: str, series: list[Series], path: Path) -> None:
+    parts = [(sample_of(part, series), part.block.values) for part in read_parts(schemas.EVENTS, store, "event")]
+    sample, block = join_samples([sample for sample, _ in parts]), np.concatenate([block for _, block in parts])
+    table = observables_table(system, averages_with_errors(sample, block, series))
+    if path.exists() and path.read_bytes() != as_csv(table).encode():
+        set_aside(path.parent, [path.name])
+    write_text(as_csv(table), path)
+    log.info(f"Wrote {store} and {path}")
+    if missing := missing_classes(sample, series):
+        causes = "".join(f"\n  {beyond_delta_f(system, one, classes)}" for one, classes in missing.items())
+        raise HicbayesError(f"these values are refused, and empty in {path}. Other cuts need no new events:{causes}")
+    if table.isna().any(axis=None):
+        log.info("Some values or errors are empty: those classes have too few events. 40 events fill them all.")
 
 
 def run(options: argparse.Namespace) -> None:
     campaign = settings_of(options, *([f"systems={options.system}"] if options.system else []))
     if not 1 <= options.events <= MOST_EVENTS or options.cores < 1:
         raise HicbayesError(f"--events must be from 1 to {MOST_EVENTS}, and --cores at least 1")
-    system, device = campaign.systems[0], select_device(campaign.device).name
+    system, store = campaign.systems[0], options.out / "events.zarr"
     series = series_of(system, campaign)
     options.out.mkdir(parents=True, exist_ok=True)
-    log.info(f"{options.events} events of {system} on the {device.upper()}, with dx = {campaign.model.dx} fm")
-    runs = [
-        Run(block, campaign.parameters)
-        for block in blocks(campaign.system(system), options.events, campaign.seed, "simulate")
-    ]
-    events = simulate(runs, campaign.model, device, options.cores)
-    write(events, schemas.EVENTS, options.out / "events.zarr", campaign)
-    table = observables_table(system, observables_of(events, series))
-    write_table(table, options.out / "observables.csv")
-    if table.isna().any(axis=None):
-        log.info("Some values or errors are empty: those classes have too few events. 40 events fill them all.")
-    log.info(f"Wrote {options.out / 'events.zarr'} and {options.out / 'observables.csv'}")
+    for scratch in options.out.glob("unfinished-*"):
+        remove_leftovers(scratch)
+    _write_events(campaign, options.events, options.cores, store)
+    _write_observables(store, system, series, options.out / "observables.csv")

@@ -11,7 +11,7 @@ STATES = ("done", "running", "failed", "waiting")
 
 
 def _state_of(job: Job, log: Log | None) -> Log:
-    if log is None or job.left == (log.state == "done"):  # there is no log of this run of the job
+    if log is None or job.left == (log.state == "done" or job.without_result):  # there is no log of this run of the job
         return Log("waiting" if job.left else "done", job.rule, expected_seconds=job.expected_seconds)
     return log._replace(rule=job.rule, expected_seconds=job.expected_seconds)
 

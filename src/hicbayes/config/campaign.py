@@ -8,12 +8,15 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from hicbayes.config.common import Name, OneOrMore, describe, require_known, suggestion
 from hicbayes.config.stages import Design, Emulator, Events, Likelihood, Observables, Posterior, Surrogate, Validation
 from hicbayes.config.study import Collision, Data, SeriesRule
+from hicbayes.errors import HicbayesError
 from hicbayes.observables.catalogue import FAMILIES, OBSERVABLES
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters, Settings
 from hicbayes.physics.systems import SYSTEMS, System, collide
 
 BASELINE = "baseline"
+ALL_POINTS = "all-points"  # the baseline on every point, as a scenario. No user's scenario can have this name
+_PROJECTION = {"space", "variance"}  # of the keys of the likelihood
 # The other keys set the design, which all scenarios share.
 SCENARIO_KEYS = (
     "likelihood",
@@ -35,7 +38,7 @@ def merged(base: Any, change: Any) -> Any:
 
 
 class Campaign(Settings):
-    name: str = Field("quick", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
+    name: str = Field("quick", pattern=r"^[^\W_][\w.-]{0,63}$")
     """Results go to results/NAME. A config without a name takes that of its file."""
     seed: int = Field(1, ge=0, lt=2**32)
     """Sets every random number."""
@@ -49,7 +52,7 @@ class Campaign(Settings):
     """A list of changes to the cuts and classes. Later ones win."""
     data: Data = Data()
     parameters: Parameters = Parameters()
-    """The point of `simulate`, `evolve` and `predict`, and of a campaign's checks."""
+    """The point of `simulate` and `evolve`, and, as far as it lies in the prior, of a campaign's checks."""
     priors: dict[str, tuple[float, float]] = Field({}, validate_default=True)
     """Uniform priors as [low, high], or one number to fix a parameter. The defaults are the paper's."""
     model: Model = Model()
@@ -68,10 +71,30 @@ class Campaign(Settings):
         own = self.collisions.get(name)
         return collide(name, own.nucleus, own.energy) if own else SYSTEMS[name]
 
+    def _tests_the_projection(self, change: Mapping[str, Any]) -> bool:
+        likelihood = change.get("likelihood")
+        return isinstance(likelihood, Mapping) and bool(likelihood) and likelihood.keys() <= _PROJECTION
+
+    @property
+    def changes(self) -> dict[str, dict[str, Any]]:
+        """The scenarios, after the reference that those on all points are compared with."""
+        needed = not (self.likelihood.on_all_points or all(map(self._tests_the_projection, self.scenarios.values())))
+        return ({ALL_POINTS: {"likelihood": {"space": "observables"}}} if needed else {}) | self.scenarios
+
     def scenario_values(self, name: str) -> dict[str, Any]:
-        """The whole config of a scenario, which has one theory uncertainty."""
+        """The whole config of a scenario, which has one theory uncertainty.
+
+        It is fitted on all points: what a projection drops is just what tells one error model from another.
+        """
         values = merged(self.model_dump(exclude={"scenarios"}), {"posterior": {"sigma_th": self.posterior.sigma_th[0]}})
-        return merged(values, self.scenarios[name])
+        values, change = merged(values, self.changes[name]), self.changes[name]
+        if isinstance(values["likelihood"], Mapping) and not self._tests_the_projection(change):
+            if change.get("likelihood", {}).get("space", "observables") != "observables":
+                raise HicbayesError(
+                    f"the scenario {name} changes the error model, so its likelihood.space must be observables"
+                )
+            values = merged(values, {"likelihood": {"space": "observables"}})
+        return values
 
     def scenario(self, name: str) -> "Campaign":
         return Campaign.model_validate(self.scenario_values(name))

@@ -1,5 +1,6 @@
 """From a YAML file and the command line to a checked config."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from hicbayes.cache import digest
 from hicbayes.config.campaign import Campaign
 from hicbayes.config.common import describe, suggestion
 from hicbayes.errors import HicbayesError
@@ -40,6 +42,13 @@ def _refuse_repeats(node: yaml.Node | None) -> None:
         _refuse_repeats(value)
 
 
+def _name_after(path: Path) -> str:
+    letters = "A-Za-z0-9_" if re.search("[A-Za-z]", path.stem) else r"\w"
+    return (
+        re.sub(f"[^{letters}-]+", "_", path.stem).lstrip("_-")[:64] or f"campaign_{digest(os.fsencode(path.stem))[:8]}"
+    )
+
+
 def read_file(path: Path) -> dict[str, Any]:
     """A campaign is named after its file, unless the file says otherwise."""
     try:
@@ -49,7 +58,7 @@ def read_file(path: Path) -> dict[str, Any]:
         raise HicbayesError(f"cannot read {path}: {error}") from None
     if not isinstance(values, dict):
         raise HicbayesError(f"{path} must hold lines of the form `key: value`")
-    return {"name": re.sub(r"[^A-Za-z0-9_-]+", "_", path.stem).lstrip("_-")[:64] or "campaign"} | values
+    return {"name": _name_after(path)} | values
 
 
 def load(path: Path | None = None, assignments: Iterable[str] = ()) -> Campaign:

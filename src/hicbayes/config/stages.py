@@ -78,7 +78,7 @@ class Emulator(Settings):
 
 class Likelihood(Settings):
     space: Literal["components", "observables"] = "components"
-    """Compare the principal components of the fitted data, as the paper does, or every point."""
+    """Compare the fitted data's principal components, as the paper does, or every point, as scenarios do."""
     variance: float = Field(0.99, ge=0.5, lt=1)
     """The part of the variance that those components hold."""
     theory_length: float = Field(0.0, ge=0, le=1000)
@@ -94,12 +94,18 @@ class Likelihood(Settings):
     saturation_error: bool = False
     """Whether the yields of a system share an error of twice that of its derived p_sat."""
 
+    @property
+    def on_all_points(self) -> bool:
+        return self.space == "observables"
+
 
 class Posterior(Settings):
     sigma_th: OneOrMore[Annotated[float, Field(ge=0, le=1)]] = (0.2, 0.1, 0.3)
     """Theory uncertainties, as fractions of the measured values. The first is the main result."""
     chains: int = Field(4, ge=2, le=256)
-    """Chains of NUTS."""
+    """Chains of NUTS, in each mode."""
+    starts: int = Field(48, ge=4, le=10_000)
+    """Draws of the prior from which the search for modes climbs."""
     warmup: int = Field(400, ge=50, le=100_000)
     """Adaptation steps of each chain."""
     draws: int = Field(1000, ge=20, le=1_000_000)

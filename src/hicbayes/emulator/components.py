@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from hicbayes.errors import HicbayesError
+from hicbayes.errors import NoResult
 from hicbayes.observables.classes import is_logarithmic, to_model_space
 
 
@@ -12,7 +12,7 @@ def training_values(observables: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np
     y = to_model_space(observables.value.values[~observables.held_out.values], is_logarithmic(observables))
     for datum in np.flatnonzero(~np.isfinite(y).all(axis=0)):
         name, low = observables.observable.values[datum], observables.centrality_low.values[datum]
-        raise HicbayesError(f"{name} from {low:g}% is not usable at some points: raise observables.events")
+        raise NoResult(f"{name} from {low:g}% is not usable at some points: raise observables.events")
     centre, scale = y.mean(axis=0), y.std(axis=0) + 1e-9
     return (y - centre) / scale, centre, scale
 

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
+import scipy.special
 import xarray as xr
 
-from hicbayes.design import Priors, to_unit_cube
+from hicbayes.design import Priors, require_inside, to_unit_cube
 from hicbayes.features import transport_features
-from hicbayes.observables.classes import from_model_space, is_logarithmic
+from hicbayes.observables.classes import from_model_space, is_logarithmic, to_model_space
 from hicbayes.physics.parameters import RATIOS, VARIABLES
+
+QUANTILES = {"median": 0.5, "q05": 0.05, "q95": 0.95}
+PREDICTIVE_DRAWS = 500
 
 
 def _derived(x: Any, prior: Any, xp: Any) -> Any:
@@ -113,6 +117,7 @@ def priors_of(emulator: xr.Dataset) -> Priors:
 
 def emulate(emulator: xr.Dataset, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean and error [point, datum] in the model space. The error includes that of the dropped components."""
+    require_inside(points, priors_of(emulator))
     gp, x = processes(emulator), to_unit_cube(points, priors_of(emulator))
     chunks = np.array_split(x, -(-len(x) // 100))
     mean, variance = (np.concatenate([moment(chunk) for chunk in chunks]) for moment in (gp.mean, gp.variance))
@@ -132,3 +137,26 @@ def predict(emulator: xr.Dataset, observables: xr.Dataset, points: np.ndarray) -
     return xr.Dataset(
         {"value": (dims, value), "error": (dims, error * np.where(logarithmic, value, 1))}, emulator.centre.coords
     )
+
+
+def thinned(samples: np.ndarray) -> np.ndarray:
+    """Enough of a posterior's draws for its predictions."""
+    return samples[np.linspace(0, len(samples) - 1, PREDICTIVE_DRAWS).astype(int)]
+
+
+def summarise(predictions: xr.Dataset) -> xr.Dataset:
+    """The median, standard deviation and 90% interval over the points of `predict` and over their errors together.
+
+    Errors are Gaussian in the model space, so that a positive observable stays positive.
+    """
+    logarithmic, value, error = is_logarithmic(predictions), predictions.value.values, predictions.error.values
+    mean, width = to_model_space(value, logarithmic), error / np.where(logarithmic, value, 1)
+    levels = np.array(list(QUANTILES.values()))[:, None]
+    low, high = (mean - 2 * width).min(axis=0), (mean + 2 * width).max(axis=0)
+    for _ in range(45):  # bisection, on the distribution function of the mixture
+        middle = (low + high) / 2
+        below = scipy.special.ndtr((middle[..., None, :] - mean) / width).mean(axis=-2) < levels
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    median, q05, q95 = from_model_space(middle, logarithmic)
+    columns = {"value": median, "error": np.sqrt(value.var(axis=0) + (error**2).mean(axis=0)), "q05": q05, "q95": q95}
+    return xr.Dataset({name: ("datum", column) for name, column in columns.items()}, predictions.observable.coords)

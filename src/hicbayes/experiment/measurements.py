@@ -11,7 +11,7 @@ import pandas as pd
 from hicbayes.config import Campaign, suggestion
 from hicbayes.config.study import LARGEST_CENTRALITY, Data, SeriesRule
 from hicbayes.errors import HicbayesError
-from hicbayes.experiment.own import read_measurements
+from hicbayes.experiment.own import read_measurements, require_cuts
 from hicbayes.observables.catalogue import CLASSES, OBSERVABLES, Cut, Series, is_named
 from hicbayes.physics.systems import SYSTEMS
 from hicbayes.tables import DATA
@@ -28,10 +28,15 @@ class Measured(NamedTuple):
     values: np.ndarray  # [class, (value, statistical error, systematic error)], NaN where nothing was measured
     fitted: np.ndarray  # [class]
     remark: str  # on data that go unused
+    source: str  # the publication, or the name of the user's file
+
+
+def _bins(rows: pd.DataFrame) -> np.ndarray:
+    return rows[BIN_COLUMNS].fillna(0).to_numpy(float)
 
 
 def _by_series(table: pd.DataFrame) -> dict[Any, np.ndarray]:
-    bins = table[BIN_COLUMNS].fillna(0).to_numpy(float)
+    bins = _bins(table)
     return {key: bins[rows] for key, rows in table.groupby(["system", "observable"]).indices.items()}
 
 
@@ -42,8 +47,9 @@ def _built_in() -> tuple[dict[Any, Any], dict[Any, np.ndarray]]:
 
 
 @functools.cache
-def _own(files: tuple[Path, ...], systems: tuple[str, ...]) -> dict[Any, np.ndarray]:
-    found: dict[Any, np.ndarray] = {}
+def _own(files: tuple[Path, ...], systems: tuple[str, ...]) -> dict[Any, tuple[Path, pd.DataFrame]]:
+    """By system and observable: the file, and its rows."""
+    found: dict[Any, tuple[Path, pd.DataFrame]] = {}
     for path in files:
         table = read_measurements(path)
         names = table.system.str.lower().map({name.lower(): name for name in systems})
@@ -51,10 +57,10 @@ def _own(files: tuple[Path, ...], systems: tuple[str, ...]) -> dict[Any, np.ndar
             raise HicbayesError(
                 f"{path}, line {row.line}: unknown system {row.system!r}{suggestion(row.system, systems)}"
             )
-        for key, bins in _by_series(table.assign(system=names)).items():
+        for key, rows in table.groupby([names, "observable"]):
             if key in found:
                 raise HicbayesError(f"{path} holds {' '.join(key)}, as does an earlier one of data.files: keep one")
-            found[key] = bins
+            found[key] = path, rows
     return found
 
 
@@ -102,6 +108,41 @@ def _published(row: Any, classes: Any) -> tuple[np.ndarray, np.ndarray]:
     return values, np.isfinite(values[:, 0]) & within
 
 
+def _uncovered(measured: Any, used: np.ndarray) -> str:
+    """The measured bins [bin, (low, high)] that the classes `used` do not cover in full."""
+    lows, highs = used.reshape(-1, 2).T
+    return ", ".join(
+        f"{low:g}-{high:g}%"
+        for low, high in measured
+        if (np.minimum(highs, high) - np.maximum(lows, low)).clip(0).sum() < high - low - 1e-9
+    )
+
+
+def _with_own_data(original: Series, system: str, rules: Any, path: Path, rows: pd.DataFrame) -> Measured:
+    bins = _bins(rows)
+    series = _changed(original._replace(classes=_classes_for(bins)), system, rules)
+    require_cuts(path, rows, system, series)
+    values = _in_classes(bins, series.classes)
+    fitted = np.isfinite(values[:, 0])
+    unused = _uncovered(bins[:, :2], np.array(series.classes)[fitted])
+    return Measured(series, values, fitted, unused and f"your data at {unused} fill none of its classes", path.name)
+
+
+def _with_built_in_data(original: Series, series: Series, row: Any) -> Measured:
+    nothing = np.full((len(series.classes), 3), np.nan), np.zeros(len(series.classes), bool)
+    if row is None:
+        return Measured(series, *nothing, "", "")
+    if series.quantities != original.quantities:
+        return Measured(
+            series, *nothing, "its cuts differ from the experiment's, so the built-in data are not used", ""
+        )
+    values, fitted = _published(row, series.classes)
+    usual = np.array(CLASSES)[_published(row, CLASSES)[1]]
+    lost = _uncovered(usual, np.array(series.classes)[fitted])
+    remark = lost and f"the built-in data at {lost} do not fill its classes there, and are not fitted in full"
+    return Measured(series, values, fitted, remark, row.reference)
+
+
 @functools.cache
 def _compared(system: str, name: str, rules: tuple[SeriesRule, ...], files: Any, systems: Any) -> Measured:
     """As far as it does not depend on the choice of data to fit."""
@@ -109,28 +150,19 @@ def _compared(system: str, name: str, rules: tuple[SeriesRule, ...], files: Any,
     original = Series(name, OBSERVABLES[name].cut, 1.0)
     if row:
         original = Series(name, Cut(float(row.pt_min), float(row.pt_max), float(row.eta_max)), float(row.cumulant_bin))
-    series = _changed(original if own is None else original._replace(classes=_classes_for(own)), system, rules)
-    values, fitted, remark = np.full((len(series.classes), 3), np.nan), np.zeros(len(series.classes), bool), ""
-    if own is not None:
-        values = _in_classes(own, series.classes)
-        fitted = np.isfinite(values[:, 0])
-        used = np.array(series.classes)[fitted]
-        unused = [
-            f"{low:g}-{high:g}%" for low, high in own[:, :2] if not ((used[:, 0] < high) & (used[:, 1] > low)).any()
-        ]
-        remark = f"your data at {', '.join(unused)} fill none of its classes" if unused else ""
-    elif row and series.quantities != original.quantities:
-        remark = "its cuts differ from the experiment's, so the built-in data are not used"
-    elif row:
-        values, fitted = _published(row, series.classes)
-        remark = "the built-in data fill none of its classes" if row.fitted_classes and not fitted.any() else ""
-    return Measured(series, values, fitted, remark and f"{system} {name}: {remark}")
+    if own:
+        found = _with_own_data(original, system, rules, *own)
+    else:
+        found = _with_built_in_data(original, _changed(original, system, rules), row)
+    return found._replace(remark=found.remark and f"{system} {name}: {found.remark}")
 
 
 def _chosen(measured: Measured, system: str, data: Data) -> Measured:
     name, (low, high), fitted = measured.series.observable, np.array(measured.series.classes).T, measured.fitted
     if name in (data.observables or ()) and not fitted.any():  # asked for by name, though the paper does not fit it
         fitted = np.isfinite(measured.values[:, 0])
+        if not (fitted.any() or measured.remark):
+            measured = measured._replace(remark=f"{system} {name}: it is in data.observables, but has no data")
     wanted = is_named(name, data.observables or OBSERVABLES) and not is_named(name, data.leave_out)
     inside = (low >= data.centrality[0]) & (high <= data.centrality[1])
     return measured._replace(fitted=fitted & inside & (wanted and system not in data.leave_out))
@@ -155,7 +187,7 @@ def measurements(system: str, campaign: Campaign = DEFAULT) -> "xr.Dataset":
     """On the `datum` axis of `series_of(system)`, with NaN where nothing was measured."""
     from hicbayes.observables.classes import data_index  # xarray, which a dry run need not wait for
 
-    series, values, fitted, _ = zip(*measured_series(system, campaign), strict=True)
+    series, values, fitted, *_ = zip(*measured_series(system, campaign), strict=True)
     value, statistical, systematic = np.concatenate(values).T
     columns = {"value": value, "error": np.hypot(statistical, systematic), "systematic": systematic}
     return data_index(list(series)).assign(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from hicbayes.errors import HicbayesError
-from hicbayes.observables.catalogue import OBSERVABLES
+from hicbayes.observables.catalogue import OBSERVABLES, Cut, Series
 from hicbayes.tables import read_cells, refuse_rows, to_numbers
 
 log = logging.getLogger(__name__)
@@ -18,16 +18,53 @@ _REQUIRED = COLUMNS[:5]
 _EDGES = ["centrality_low", "centrality_high"]
 _ERRORS = ["stat_err", "sys_err", "error"]
 _BIN = "{centrality_low:g}-{centrality_high:g}%"
+# Headers that say which particles were counted, without their case, unit and punctuation.
+_PT, _ETA = "(pt|pperp|ptrans)", "(abs)?(eta|pseudorapidity)"
+_LOW, _HIGH = "(low|lo|lower|min|from|start)(edge)?", "(high|hi|upper|up|max|to|end)(edge)?"
+_CUTS = {"pt_min": f"{_PT}{_LOW}|{_LOW}{_PT}", "pt_max": f"{_PT}{_HIGH}|{_HIGH}{_PT}", "eta_max": f"{_ETA}{_HIGH}"}
+_OTHER_BINS = f"({_PT}|{_ETA}|mt|y|rapidity)({_LOW}|{_HIGH}|mid|cent(re|er)|bin|range|cut|gap)?"
 MISSING = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "none", "null")
 
 
 def read_measurements(path: Path) -> pd.DataFrame:
-    """`COLUMNS` and `line`, with absolute errors, of which one that is absent is 0."""
+    """`COLUMNS`, `line` and the cuts that the file states. Errors are absolute, and one that is absent is 0."""
     cells = _measured_cells(path)
     table = cells[["system"]].assign(observable=_observables(path, cells.observable), **_numbers(path, cells))
     _check_rows(path, table)
     _check_overlaps(path, table)
-    return table.assign(stat_err=table.stat_err + table.error).reset_index()[[*COLUMNS, "line"]]
+    return table.assign(stat_err=table.stat_err + table.error).reset_index()[[*COLUMNS, "line", *_cuts_in(cells)]]
+
+
+def _kind_of_bin(header: str) -> str:
+    """The cut that a column states, `other` for any other bin of the particles, or nothing."""
+    word = re.sub(r"[(\[].*|[\W_]|[gm]ev(/?c)?", "", header.lower())
+    cut = next((name for name, pattern in _CUTS.items() if re.fullmatch(pattern, word)), "")
+    return cut or "other" * bool(re.fullmatch(_OTHER_BINS, word))
+
+
+def _cuts_in(cells: pd.DataFrame) -> list[str]:
+    return [name for name in _CUTS if list(cells.columns).count(name) == 1]
+
+
+def _differential(header: str) -> str:
+    column = repr(header).replace("{", "{{").replace("}", "}}")
+    return (
+        f"the column {column} bins the particles, but every observable is an integral over a cut. Give that cut in "
+        f"{', '.join(_CUTS)} and under `series`, and remove this column"
+    )
+
+
+def require_cuts(path: Path, rows: pd.DataFrame, system: str, series: Series) -> None:
+    """Rows that state their cuts are compared only with a series that has the same."""
+    for name in (name for name in Cut._fields if name in rows):
+        used = getattr(series.cut, name)
+        for row in rows[rows[name].notna() & (rows[name] != used)].itertuples():
+            stated = "".join(f", {key}: {getattr(row, key):g}" for key in Cut._fields if key in rows.dropna(axis=1))
+            raise HicbayesError(
+                f"{path}, line {row.line}: {name} is {getattr(row, name):g}, but {system} {series.observable} is "
+                f"computed with {used:g}. For these data, add {{systems: {system}, observables: {series.observable}"
+                f"{stated}}} under `series`, with p_T in GeV"
+            )
 
 
 def _measured_cells(path: Path) -> pd.DataFrame:
@@ -35,7 +72,13 @@ def _measured_cells(path: Path) -> pd.DataFrame:
     for name in cells.columns.difference(_REQUIRED + _ERRORS):
         if re.search("err|unc|^stat(?!us)|^sys", name, re.IGNORECASE):
             log.warning(f"{path}: the column {name!r} is ignored: errors are read from {', '.join(_ERRORS)}")
-    cells = cells[_REQUIRED + _ERRORS].apply(lambda column: column.mask(column.str.lower().isin(MISSING), ""))
+    binned = {name: kind for name in cells.columns.difference(_REQUIRED + _ERRORS) if (kind := _kind_of_bin(name))}
+    cells = cells[[*_REQUIRED, *_ERRORS, *binned]]
+    cells = cells.apply(lambda column: column.mask(column.str.lower().isin(MISSING), ""))
+    for name, kind in binned.items():
+        if kind not in _CUTS or list(binned.values()).count(kind) > 1:
+            refuse_rows(path, cells, cells[name] != "", _differential(name))
+    cells = cells.rename(columns=binned)
     empty = cells.value == ""
     if empty.all():
         raise HicbayesError(f"{path} has no row with a value: add one measurement a line below the header")
@@ -61,7 +104,11 @@ def _numbers(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     numbers = to_numbers(path, bare.assign(value=cells.value)).fillna(0)
     for name in _ERRORS:
         numbers[name] = numbers[name].mask(cells[name].str.endswith("%"), numbers[name] * numbers.value.abs() / 100)
-    return numbers
+    cuts = cells[_cuts_in(cells)]
+    if cuts.empty:
+        return numbers
+    unbounded = cuts.apply(lambda column: column.str.lower().isin(["inf", "infinity", "\N{INFINITY}"]))
+    return numbers.join(to_numbers(path, cuts.mask(unbounded, "")).mask(unbounded, float("inf")))
 
 
 def _check_rows(path: Path, table: pd.DataFrame) -> None:
@@ -85,6 +132,12 @@ def _check_rows(path: Path, table: pd.DataFrame) -> None:
 
 
 def _check_overlaps(path: Path, table: pd.DataFrame) -> None:
+    for name in (name for name in _CUTS if name in table):
+        first = table.groupby([table.system.str.lower(), "observable"])[name].transform("first")
+        problem = (
+            f"{{observable}} has several values of {name}: data in bins of p_T cannot be fitted, so keep one range"
+        )
+        refuse_rows(path, table, table[name].notna() & (table[name] != first), problem)
     ordered = table.assign(line=table.index).sort_values("centrality_low", kind="stable")
     previous = ordered.groupby([ordered.system.str.lower(), "observable"]).shift()
     refuse_rows(

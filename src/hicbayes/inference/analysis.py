@@ -13,8 +13,8 @@ import xarray as xr
 from hicbayes.config import Likelihood
 from hicbayes.design import Priors
 from hicbayes.emulator.components import principal_axes, training_values
-from hicbayes.emulator.prediction import joint_processes, to_data
-from hicbayes.errors import HicbayesError
+from hicbayes.emulator.prediction import joint_processes, priors_of, to_data
+from hicbayes.errors import HicbayesError, NoResult
 from hicbayes.inference import covariances
 from hicbayes.inference.likelihood import Emulated, Target
 from hicbayes.observables.catalogue import OBSERVABLES
@@ -73,7 +73,7 @@ class Analysis:
     @functools.cached_property
     def projection(self) -> np.ndarray:
         """[fitted point, k]: Eq. 17 for each system."""
-        if self.settings.space == "observables":
+        if self.settings.on_all_points:
             return np.eye(len(self.points))
         parts = []
         for system in self.fitted.values():
@@ -100,14 +100,14 @@ class Analysis:
 
     @property
     def candidates(self) -> np.ndarray:
-        """The emulators' points on the unit cube, from the likeliest of which chains start.
-
-        From the prior, they can be caught in a corner where only the emulators' uncertainty makes the fit tolerable.
-        """
+        """The emulators' points on the unit cube. The search for modes also starts from the likeliest of them."""
         inputs = next(iter(self.fitted.values())).emulator.inputs.values
         return np.pad(inputs, [(0, 0), (0, len(self.priors) - inputs.shape[1])], constant_values=0.3)
 
     def model(self) -> Emulated:
+        for name, one in self.fitted.items():
+            if priors_of(one.emulator) != {key: tuple(ends) for key, ends in self.physical_priors.items()}:
+                raise HicbayesError(f"the emulator of {name} has learnt other priors than those of this analysis")
         loadings = {name: to_data(one.emulator)[:, one.data.fitted.values] for name, one in self.fitted.items()}
         needed = {name: matrix.any(axis=1) for name, matrix in loadings.items()}
         processes = joint_processes([one.emulator.isel(component=needed[name]) for name, one in self.fitted.items()])
@@ -139,9 +139,10 @@ class Analysis:
         bias = self.vector(lambda _, one: one.observables.bias.values.sum(axis=0))
         numerical = self.matrix(lambda _, one: one.observables.covariance.values.sum(axis=0))
         for point in points[~np.isfinite(bias + np.diag(numerical))].itertuples():
-            raise HicbayesError(
-                f"{point.system} {point.observable} from {point.centrality_low:g}% has too few full events to measure "
-                "its numerical error: raise events.paired and events.check, or leave it out under `data`"
+            raise NoResult(
+                f"{point.system} {point.observable} from {point.centrality_low:g}% has too few full events with a "
+                "value to measure its numerical error: raise events.paired and events.check, lower its pt_min, or "
+                "leave it out under `data`"
             )
         target = self.projected(y + bias, self.assumed_covariance(points, 0 if largest else sigma_th) + numerical)
         theory = largest**2 * self.projection.T @ covariances.theory(points, self.settings) @ self.projection

@@ -9,14 +9,15 @@ from hicbayes.config import Posterior
 from hicbayes.design import prior_box, samples_of
 from hicbayes.inference.analysis import Analysis
 from hicbayes.inference.likelihood import Emulated, Target
-from hicbayes.inference.posterior import Convergence, NotConverged, sample
+from hicbayes.inference.limits import Convergence
+from hicbayes.inference.posterior import NotConverged, sample
 from hicbayes.observables.classes import to_model_space
 from hicbayes.physics.parameters import VARIABLES
 
 CALIBRATION_SIGMA_TH = 0.1
 # A rank needs fewer draws than a published interval: its error is then at most 0.05.
 # Without a theory uncertainty the posterior is a thin curved ridge, which takes many of these short rounds.
-_CHAINS, _ENOUGH = Posterior(chains=2, warmup=160, draws=250), Convergence(1.05, 100, rounds=32)
+_CHAINS, _ENOUGH = Posterior(chains=2, starts=8, warmup=160, draws=250), Convergence(1.05, 100, rounds=32)
 
 type Truths = Mapping[str, xr.Dataset]  # each system's observables at the true points, on other collisions
 

@@ -16,10 +16,19 @@ from jax.scipy.special import gammaln, log_ndtr, logsumexp
 from jax.scipy.stats import norm
 
 from hicbayes.design import Priors, prior_box
-from hicbayes.errors import HicbayesError
+from hicbayes.errors import HicbayesError, NoResult
 from hicbayes.inference.likelihood import Target
-from hicbayes.inference.posterior import on_device
-from hicbayes.inference.sampler import Approximation, Problem, approximate, exact, log_likelihood
+from hicbayes.inference.problem import (
+    TYPICAL_POINTS,
+    Approximation,
+    Problem,
+    Region,
+    approximate,
+    exact,
+    log_likelihood,
+    on_device,
+    sketched,
+)
 
 REPEATS, PARTICLES = 10, 100
 TEMPERING = (0.1, 0.3, 0.6, 1.0)  # fixed beforehand, so that each repeat's Z is unbiased
@@ -28,7 +37,7 @@ STEP_SIZE, LEAPFROG_STEPS = 0.25, 3  # of the one HMC move at each temperature, 
 # approximate one raised to this power, rare particles weigh less in the last step.
 FLATTENING = 0.75
 DEGREES = 5  # of freedom of the reference
-_TYPICAL_POINTS = 100
+_LEAST_DRAWS = 200  # of a mode, to find its shape
 
 
 class Reference(NamedTuple):
@@ -64,11 +73,9 @@ class Reference(NamedTuple):
 
 
 def _fit_reference(samples: np.ndarray) -> Reference:
-    if not ((samples >= 0) & (samples <= 1)).all():
-        raise HicbayesError("the evidence needs the posterior's draws on the unit cube, and some lie outside it")
     probit = scipy.special.ndtri(samples.clip(1e-12, 1 - 1e-12))
     if np.linalg.matrix_rank(probit - probit[:1]) < probit.shape[1]:
-        raise HicbayesError("the evidence needs posterior draws that vary along every free parameter")
+        raise NoResult("the evidence needs posterior draws that vary along every free parameter")
     return Reference(probit.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(probit.T))))
 
 
@@ -97,28 +104,54 @@ def _temper(problem: Problem, approximation: Approximation, reference: Reference
 
     last, increments = jax.lax.scan(step, smc.init(reference.draw(start_key)), (jnp.array(keys), jnp.array(TEMPERING)))
     log_weights = increments.sum() + jnp.log(last.weights) - approximate_likelihood(last.particles)
-    return reference.unbounded(last.particles), log_weights
+    positions = reference.unbounded(last.particles)
+    return positions, log_weights + problem.log_share(positions)
+
+
+def region_evidence(problem: Problem, samples: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+    """ln Z within the problem's region, and its standard error from independent repeats. Needs 64 bits."""
+    reference, estimates = _fit_reference(samples @ np.asarray(problem.embedding).T), []
+    approximation = approximate(problem, problem.position(rng.choice(samples, TYPICAL_POINTS)))
+    for key in jax.random.split(jax.random.key(rng.integers(2**31)), REPEATS):
+        positions, log_weights = _temper(problem, approximation, reference, key)
+        estimates.append(float(logsumexp(log_weights + exact(problem, positions)[1])))
+    value = scipy.special.logsumexp(estimates) - np.log(REPEATS)
+    if not np.isfinite(value):
+        raise NoResult("the evidence is not finite: the model gives no usable likelihood near the posterior")
+    return float(value), float(np.exp(np.array(estimates) - value).std(ddof=1) / np.sqrt(REPEATS))
 
 
 def log_evidence(
-    model: Any, target: Target, priors: Priors, seed: Sequence[int], samples: np.ndarray
+    model: Any,
+    target: Target,
+    priors: Priors,
+    seed: Sequence[int],
+    samples: np.ndarray,
+    modes: np.ndarray | None = None,
 ) -> tuple[float, float]:
-    """ln Z and its standard error, from independent repeats. `samples` are posterior draws on the unit cube.
+    """ln Z and its standard error. `samples` are posterior draws on the unit cube, and `modes` numbers their modes.
 
-    A mode that those draws have missed is missed here too.
+    Each mode is integrated within its own region. One with too few draws for that counts by its share of the draws.
     """
     low, high = prior_box(priors)
     if samples.ndim != 2 or samples.shape[1] != len(low):
         raise HicbayesError(f"the evidence needs draws over [sample, {len(low)} variables], not {samples.shape}")
-    free, rng = high > low, np.random.default_rng(seed)
-    reference, problem = _fit_reference(samples[:, free]), on_device(Problem(model, target, np.eye(len(low))[free]))
+    if not ((samples >= 0) & (samples <= 1)).all():
+        raise HicbayesError("the evidence needs the posterior's draws on the unit cube, and some lie outside it")
+    problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
+    modes = np.zeros(len(samples), int) if modes is None else modes
+    counts = np.bincount(modes)
+    parts = [samples[modes == mode] for mode in np.flatnonzero(counts >= min(_LEAST_DRAWS, int(counts.max())))]
+    regions: list[Region | None] = [None]
+    if len(parts) > 1:
+        positions = [problem.position(part) for part in parts]
+        shapes = [own.mean(axis=0) for own in positions], [np.atleast_2d(np.cov(own.T)) for own in positions]
+        regions = [Region.around(*shapes, np.log(list(map(len, parts))), own) for own in range(len(parts))]
     with jax.enable_x64():
-        typical = scipy.special.logit(rng.choice(samples[:, free], _TYPICAL_POINTS))
-        approximation, estimates = jax.jit(approximate)(problem, typical), []
-        for key in jax.random.split(jax.random.key(rng.integers(2**31)), REPEATS):
-            positions, log_weights = _temper(problem, approximation, reference, key)
-            estimates.append(float(logsumexp(log_weights + exact(problem, positions)[1])))
-    value = scipy.special.logsumexp(estimates) - np.log(REPEATS)
-    if not np.isfinite(value):
-        raise HicbayesError("the evidence is not finite: the model gives no usable likelihood near the posterior")
-    return float(value), float(np.exp(np.array(estimates) - value).std(ddof=1) / np.sqrt(REPEATS))
+        found = [
+            region_evidence(sketched(problem._replace(region=region), problem.position(part), rng), part, rng)
+            for region, part in zip(regions, parts, strict=True)
+        ]
+    values, errors = np.array(found).T
+    value = scipy.special.logsumexp(values) + np.log(len(samples) / sum(map(len, parts)))
+    return float(value), float(np.linalg.norm(scipy.special.softmax(values) * errors))

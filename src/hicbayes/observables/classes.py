@@ -14,6 +14,7 @@ from hicbayes.observables.catalogue import MULTIPLICITY, OBSERVABLES, Quantity, 
 # Narrow bins are merged until they hold this many events. Below it, the square root of a mean is biased by over 0.5%.
 LEAST_EVENTS_PER_BIN = 25
 JACKKNIFE_GROUPS = 32
+MOST_MISSING = 0.1  # of a class's events, whose value is NaN. With more, the rest no longer stand for the class
 
 
 class Sample(NamedTuple):
@@ -26,6 +27,13 @@ class Sample(NamedTuple):
     def take(self, events: np.ndarray) -> "Sample":
         return Sample(*({quantity: column[events] for quantity, column in part.items()} for part in self))
 
+    @property
+    def multiplicity(self) -> np.ndarray:
+        return np.nan_to_num(self.values[MULTIPLICITY].astype(float))
+
+    def is_known(self, series: Series) -> np.ndarray:
+        return np.all([np.isfinite(self.values[quantity]) for quantity in series.quantities], axis=0)
+
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.nan)
@@ -34,9 +42,9 @@ def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 class _Ranked:
     """Sums over intervals of centrality. An event that straddles an edge is shared, so that they vary smoothly."""
 
-    def __init__(self, sample: Sample):
-        self.sample = sample.take(np.argsort(-sample.values[MULTIPLICITY], kind="stable"))
-        self.multiplicity = self.sample.values[MULTIPLICITY].astype(float)
+    def __init__(self, sample: Sample, ranking: np.ndarray | None = None):
+        self.sample = sample.take(np.argsort(-(sample.multiplicity if ranking is None else ranking), kind="stable"))
+        self.multiplicity = self.sample.multiplicity
         self.count = len(self.multiplicity)
 
     def sums(self, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -45,6 +53,13 @@ class _Ranked:
         whole = np.minimum(position.astype(int), self.count - 1)
         cumulative = np.cumsum(values, dtype=float)[whole] - (whole + 1 - position) * values[whole]
         return cumulative[:, 1] - cumulative[:, 0]
+
+    def too_many_missing(self, series: Series) -> np.ndarray:
+        """[class]."""
+        classes = np.array(series.classes, float)
+        return (
+            self.sums(~self.sample.is_known(series), classes) > MOST_MISSING * self.count * np.diff(classes)[:, 0] / 100
+        )
 
     def squared(self, quantity: Quantity) -> np.ndarray:
         return np.abs(self.sample.values[quantity]) ** 2 + self.sample.scatter.get(quantity, 0)
@@ -70,9 +85,10 @@ def _narrow_bins(series: Series, events: int) -> tuple[np.ndarray, np.ndarray]:
 def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
     kind, quantities, m = OBSERVABLES[series.observable].kind, series.quantities, ranked.multiplicity
     classes, (bins, owner) = np.array(series.classes, float), _narrow_bins(series, events)
+    known = ranked.sample.is_known(series)
 
     def mean(values: np.ndarray, weights: np.ndarray, edges: np.ndarray = bins) -> np.ndarray:
-        return _ratio(ranked.sums(weights * values, edges), ranked.sums(weights, edges))
+        return _ratio(ranked.sums(np.where(known, weights * values, 0), edges), ranked.sums(weights * known, edges))
 
     def over_bins(values: np.ndarray) -> np.ndarray:
         return np.bincount(owner, values) / np.bincount(owner)
@@ -86,26 +102,51 @@ def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
         return over_bins(np.sqrt(np.maximum(mean(ranked.squared(quantities[0]), m**2), 0)))
 
     # Estimates for one bin are unbiased: a product of means leaves out the terms in which an event meets itself.
-    size = ranked.sums(ones, bins)
+    size = ranked.sums(ones * known, bins)
     first, second = ranked.squared(quantities[0]), ranked.squared(quantities[-1])
     joint = mean(ranked.fourth_power(quantities[0]) if kind == "four_particle" else first * second, ones)
     separate = _ratio(size * mean(first, ones) * mean(second, ones) - joint, size - 1)
     if kind == "four_particle":  # negative where the cumulant has the wrong sign for a root
         cumulant = 2 * separate - joint
         return over_bins(np.sign(cumulant) * np.abs(cumulant) ** 0.25)
-    quadruplets = ranked.sums(m**4, bins)
+    quadruplets = ranked.sums(m**4 * known, bins)
     return _ratio(over_bins(quadruplets * joint), over_bins(quadruplets * separate)) - 1
 
 
-def class_averages(sample: Sample, series: list[Series], events: int | None = None) -> np.ndarray:
-    """One value for each class of each series, in the order of `data_index`. NaN where a class has no whole event.
+def class_averages(
+    sample: Sample, series: list[Series], events: int | None = None, ranking: np.ndarray | None = None
+) -> np.ndarray:
+    """One value for each class of each series, in the order of `data_index`.
 
-    `events` sets the narrow bins, so that parts of a sample can be binned like the whole.
+    It is NaN where a class has no whole event, or too many without a value. `events` sets the narrow bins, so that
+    parts of a sample can be binned like the whole. `ranking` orders the events in place of their own multiplicity.
     """
-    ranked = _Ranked(sample)
+    ranked = _Ranked(sample, ranking)
     values = np.concatenate([_average(ranked, one, events or ranked.count) for one in series])
+    if any(np.isnan(column).any() for column in sample.values.values()):
+        values[np.concatenate([ranked.too_many_missing(one) for one in series])] = np.nan
     widths = np.concatenate([np.diff(one.classes)[:, 0] for one in series])
     return np.where(widths * (events or ranked.count) >= 100, values, np.nan)
+
+
+def missing_classes(
+    sample: Sample, series: list[Series], ranking: np.ndarray | None = None
+) -> dict[Series, np.ndarray]:
+    """The series that have classes with too many events without a value, and which classes those are."""
+    ranked = _Ranked(sample, ranking)
+    return {one: classes for one in series if (classes := ranked.too_many_missing(one)).any()}
+
+
+def join_samples(parts: list[Sample]) -> Sample:
+    """Of full events, which have no scatter."""
+    return Sample({key: np.concatenate([part.values[key] for part in parts]) for key in parts[0].values}, scatter={})
+
+
+def averages_with_errors(sample: Sample, block: np.ndarray, series: list[Series]) -> xr.Dataset:
+    """The class averages of events at one parameter point, and their sampling errors."""
+    deviations = jackknife(lambda kept: class_averages(sample.take(kept), series, len(block)), block)
+    value, error = class_averages(sample, series), np.linalg.norm(deviations, axis=0)
+    return data_index(series).assign(value=("datum", value), error=("datum", np.where(np.isnan(value), np.nan, error)))
 
 
 def jackknife(statistic: Callable[[np.ndarray], np.ndarray], block: np.ndarray) -> np.ndarray:
@@ -131,7 +172,7 @@ def data_index(series: list[Series]) -> xr.Dataset:
 
 
 def observables_table(system: str, observables: xr.Dataset) -> pd.DataFrame:
-    columns = ["system", "observable", "centrality_low", "centrality_high", "value", "error"]
+    columns = ["system", "observable", "centrality_low", "centrality_high", *observables.data_vars]
     return observables.to_dataframe().assign(system=system)[columns]
 
 

@@ -26,28 +26,52 @@ def integration_weights(pt: np.ndarray, mass: float, cut: Cut, in_pseudorapidity
     return weights @ CubicSpline(stretch(np.r_[0, pt]), np.eye(len(pt) + 1)[:, 1:])(s)
 
 
-def _integral(events: xr.Dataset, values: xr.DataArray, quantity: Quantity, power: int = 0) -> np.ndarray:
+def _weights(events: xr.Dataset, quantity: Quantity, power: int = 0) -> np.ndarray:
+    """[(species, p_T)]."""
     charged = quantity.species == CHARGED
     counted = 2.0 * np.ones(events.sizes["species"]) if charged else events.species.values == quantity.species
     weights = [integration_weights(events.pt.values, mass, quantity.cut, charged, power) for mass in events.mass.values]
-    return values.values.reshape(len(values), -1) @ (counted[:, None] * weights).ravel()
+    return (counted[:, None] * weights).ravel()
+
+
+def _whole(events: xr.Dataset, name: str, **selection: int) -> np.ndarray:
+    """[event, (species, p_T)], with the tail: only all of delta f together conserves the energy and the numbers."""
+    valid, tail = (events.get(key, events[name]).sel(selection).values for key in (name, f"{name}_tail"))
+    return np.where(np.isnan(valid), tail, valid).reshape(len(valid), -1)
 
 
 def measure(events: xr.Dataset, quantities: list[Quantity]) -> dict[Quantity, np.ndarray]:
-    """Flow vectors are complex. An event without hadrons has zero for everything."""
-    results = {}
+    """Flow vectors are complex. An event without hadrons has zero for everything.
+
+    A value is NaN if most of its particles lie where delta f is no correction, or if no particles could have it.
+    """
+    spectrum, results = _whole(events, "spectrum"), {}
+    # Positive where the spectrum is valid, and negative in its tail.
+    votes = np.abs(spectrum) * np.where(events.spectrum.isnull().values.reshape(spectrum.shape), -1, 1)
     for quantity in quantities:
-        count = _integral(events, events.spectrum, quantity)
+        weights = _weights(events, quantity)
+        count = spectrum @ weights
+        known, divisor = (count >= 0) & (votes @ weights >= 0), np.where(count != 0, count, 1)
         if quantity.kind == "yield":
-            results[quantity] = count
-            continue
-        if quantity.kind == "mean_pt":
-            total = _integral(events, events.spectrum, quantity, power=1)
+            value = count
+        elif quantity.kind == "mean_pt":
+            value = spectrum @ _weights(events, quantity, power=1) / divisor
+            known &= value >= 0
         else:
-            total = _integral(events, events.flow_vector.sel(harmonic=quantity.harmonic), quantity)
-        results[quantity] = total / np.where(count != 0, count, 1)
+            value = _whole(events, "flow_vector", harmonic=quantity.harmonic) @ weights / divisor
+            known &= np.abs(value) <= 1
+        results[quantity] = np.where(known, value, np.nan)
     return results
 
 
 def sample_of(events: xr.Dataset, series: list[Series]) -> Sample:
     return Sample(measure(events, quantities_of(series)), scatter={})
+
+
+def beyond_delta_f(system: str, series: Series, classes: np.ndarray) -> str:
+    """The message for a series that is missing in the marked classes."""
+    where = ", ".join(f"{low:g}-{high:g}%" for low, high in np.array(series.classes)[classes])
+    return (
+        f"{system} {series.observable} at {where}: the range from {series.cut.pt_min:g} to {series.cut.pt_max:g} GeV "
+        "lies mostly where delta f is no longer a correction. Under series, lower its pt_min or drop those classes"
+    )

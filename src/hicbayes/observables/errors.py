@@ -9,6 +9,8 @@ import xarray as xr
 from hicbayes.observables.catalogue import Series
 from hicbayes.observables.classes import Sample, class_averages, data_index, is_logarithmic, jackknife, to_model_space
 
+SIGNIFICANCE = 3  # standard errors, from which a measured bias is subtracted
+
 
 class Error(NamedTuple):
     bias: np.ndarray  # model minus truth
@@ -23,35 +25,60 @@ class Comparison(NamedTuple):
     covariance: np.ndarray  # of their difference, from the finite number of events
 
 
-def _averages(sample: Sample, series: list[Series], kept: np.ndarray) -> np.ndarray:
-    return to_model_space(class_averages(sample.take(kept), series, len(kept)), is_logarithmic(data_index(series)))
+def _averages(sample: Sample, series: list[Series], kept: np.ndarray, ranking: np.ndarray) -> np.ndarray:
+    values = class_averages(sample.take(kept), series, len(kept), ranking[kept])
+    return to_model_space(values, is_logarithmic(data_index(series)))
+
+
+def common_ranking(*samples: Sample) -> np.ndarray:
+    """For calculations of the same events. Ranked apart, one swap at a class's edge would swamp their difference."""
+    return np.mean([sample.multiplicity for sample in samples], axis=0)
 
 
 def compare(approximate: Sample, exact: Sample, block: np.ndarray, series: list[Series]) -> Comparison:
-    deviations = jackknife(lambda kept: _averages(approximate, series, kept) - _averages(exact, series, kept), block)
-    everything = np.ones(len(block), bool)
-    first, second = (_averages(sample, series, everything) for sample in (approximate, exact))
+    ranking = common_ranking(approximate, exact)
+    # An event that one side lacks counts on neither.
+    lacking = {key: np.isnan(approximate.values[key] + values) for key, values in exact.values.items()}
+    pair = [
+        sample._replace(values={key: np.where(where, np.nan, sample.values[key]) for key, where in lacking.items()})
+        for sample in (approximate, exact)
+    ]
+
+    def both(kept: np.ndarray) -> list[np.ndarray]:
+        return [_averages(sample, series, kept, ranking) for sample in pair]
+
+    deviations = jackknife(lambda kept: np.subtract(*both(kept)), block)
+    first, second = both(np.ones(len(block), bool))
     return Comparison(first, second, deviations.T @ deviations)
 
 
 def sampling_error(sample: Sample, block: np.ndarray, series: list[Series]) -> Error:
     """All points share their collisions, and so this error."""
-    deviations = jackknife(lambda kept: _averages(sample, series, kept), block)
+    deviations = jackknife(lambda kept: _averages(sample, series, kept, sample.multiplicity), block)
     return Error(np.zeros(deviations.shape[1]), deviations.T @ deviations)
+
+
+def _established(difference: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Zero where the difference could be noise, since subtracting that would only add to the error."""
+    return difference * (difference**2 > SIGNIFICANCE**2 * variance)
 
 
 def resolution_error(coarse_and_fine: Comparison) -> Error:
     """From dx and dx/2, for a second-order scheme. The correction is taken to be uncertain by its own size."""
-    bias = 4 / 3 * (coarse_and_fine.approximate - coarse_and_fine.exact)
-    return Error(bias, np.outer(bias, bias) + (4 / 3) ** 2 * coarse_and_fine.covariance)
+    measured = 4 / 3 * (coarse_and_fine.approximate - coarse_and_fine.exact)
+    noise = (4 / 3) ** 2 * coarse_and_fine.covariance
+    return Error(_established(measured, np.diag(noise)), np.outer(measured, measured) + noise)
 
 
 def surrogate_error(checks: Sequence[Comparison]) -> Error:
     """One point cannot tell a common bias from a local error, so then nothing is subtracted."""
-    misses = np.array([check.approximate - check.exact for check in checks])
-    bias = misses.mean(axis=0) * (len(checks) > 1)
-    noise = np.mean([check.covariance for check in checks], axis=0) / len(checks)
-    return Error(bias, (misses - bias).T @ (misses - bias) / max(len(checks) - 1, 1) + noise)
+    misses, count = np.array([check.approximate - check.exact for check in checks]), len(checks)
+    noise = np.mean([check.covariance for check in checks], axis=0) / count
+    if count == 1:
+        return Error(0 * misses[0], misses.T @ misses + noise)
+    mean, scatter = misses.mean(axis=0), np.atleast_2d(np.cov(misses.T))
+    bias = _established(mean, np.maximum(np.diag(noise), np.diag(scatter) / count))
+    return Error(bias, scatter + np.outer(mean - bias, mean - bias) + noise)
 
 
 def errors_dataset(errors: dict[str, Error], checks: Sequence[Comparison]) -> xr.Dataset:

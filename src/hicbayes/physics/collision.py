@@ -56,6 +56,7 @@ class Event(NamedTuple):
 
 class Outcome(NamedTuple):
     spectra: np.ndarray  # complex [species, harmonic, p_T]: dN/(dy dp_T) <exp(i n phi)>, 1/GeV
+    ideal_spectrum: np.ndarray  # [species, p_T]: dN/(dy dp_T) without delta f
     history: History
     final_entropy: float  # dS/d eta_s through the surface
     floor_fraction: float  # the part of it that was still coupled at model.t_floor
@@ -105,15 +106,15 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
             raise EventFailure(members[error.event], error.failure) from None
         if index < len(matters) - 1:
             del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
-        for event, spectrum, (entropy, at_floor) in zip(
-            members, spectra, matter.entropy_outflow(own, len(members)), strict=True
+        for event, viscous, ideal, (entropy, at_floor) in zip(
+            members, *spectra, matter.entropy_outflow(own, len(members)), strict=True
         ):
             record = History(*(column[event] for column in history))
             coupled = record.initial_entropy * (1 - record.decoupled_fraction)
             if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
                 raise EventFailure(event, Failure.ENTROPY_LOST)
             outcomes[event] = Outcome(
-                spectrum, record, entropy, at_floor / max(entropy, 1e-30), [states[event] for states in snapshots]
+                viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), [states[event] for states in snapshots]
             )
     return [outcomes[event] for event in range(len(events))]
 

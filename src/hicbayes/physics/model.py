@@ -7,6 +7,9 @@ from pydantic import DirectoryPath, Field, model_validator
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.parameters import Settings
 
+# Of each part of the model. Raise one with any change to its results, which gives all events a new name.
+REVISIONS = {"initial_state": 1, "hydrodynamics": 1, "freeze_out": 1, "hadrons": 2}
+
 
 class Coefficients(Settings):
     """The pure numbers in the second-order transport coefficients of Eqs. 7-8."""
@@ -68,7 +71,7 @@ class Model(Settings):
     shear_delta_f: bool = True
     """Whether the hadrons carry the shear stress."""
     bulk_delta_f: Literal["conserving", "equilibrium", "none"] = "conserving"
-    """The form that also holds below t_chem, the form for chemical equilibrium, or no bulk correction."""
+    """A bulk correction that keeps the energy and the long-lived hadrons' numbers, the energy alone, or none."""
     decays: bool = True
     """Whether resonances decay. If not, the spectra are thermal."""
 

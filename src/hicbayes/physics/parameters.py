@@ -24,20 +24,35 @@ class Parameters(Settings):
     """One point of parameter space. The limits are those of the model, and are wider than the priors."""
 
     k_sat: float = _parameter(0.53, (0.2, 1.0), r"K_\mathrm{sat}", ge=0.05, le=5)
+    """Scale of the saturation condition, which sets the initial energy."""
     sigma_n: float = _parameter(0.38, (0.35, 0.60), r"\sigma_n", "fm", ge=0.2, le=1.5)
+    """Gaussian width of a nucleon."""
     t_h: float = _parameter(0.178, (0.120, 0.250), "T_H", "GeV", ge=0.09, le=1)
+    """Temperature below which eta/s rises again."""
     eta_over_s_min: float = _parameter(0.15, (0.08, 0.22), r"(\eta/s)_\mathrm{min}", ge=0, le=1)
+    """Shear viscosity over entropy density on its plateau."""
     p_h: float = _parameter(8.4, (2.0, 10.0), "P_H", ge=1, le=15)
+    """Power of the hadronic rise of eta/s."""
     delta_eta_over_s_h: float = _parameter(0.3, (0.1, 1.5), r"\Delta(\eta/s)_H", ge=0, le=10)
+    """Size of that rise at 80 MeV."""
     s_q: float = _parameter(1.3, (0.0, 3.0), "S_Q", "1/GeV", ge=0, le=10)
+    """Slope of eta/s in the plasma, above the plateau."""
     w_min: float = _parameter(0.183, (0.0, 0.300), r"W_\mathrm{min}", "GeV", ge=0, le=2)
+    """Width of the plateau of eta/s."""
     zeta_over_s_max: float = _parameter(0.09, (0.0, 0.15), r"(\zeta/s)_\mathrm{max}", ge=0, le=1)
+    """Height of the peak of bulk viscosity over entropy density."""
     t_zeta_max: float = _parameter(0.223, (0.180, 0.350), r"T^{\zeta/s}_\mathrm{max}", "GeV", ge=0.05, le=1)
+    """Temperature of that peak."""
     a_zeta: float = _parameter(-0.7, (-2.0, 0.0), r"a_{\zeta/s}", ge=-5, le=5)
+    """Asymmetry of that peak; below 0 its hot side is wider."""
     zeta_width: float = _parameter(0.060, (0.010, 0.100), r"(\zeta/s)_\mathrm{width}", "GeV", ge=0.001, le=1)
+    """Width of that peak."""
     t_chem: float = _parameter(0.148, (0.135, 0.165), r"T_\mathrm{chem}", "GeV", ge=0.1, le=0.165)
+    """Temperature of chemical freeze-out."""
     c_kn: float = _parameter(1.4, (2.0, 15.0), r"C_\mathrm{Kn}", gt=0, le=20)
+    """Knudsen number at which the fluid decouples."""
     c_r: float = _parameter(0.7, (0.5, 7.5), "C_R", gt=0, le=20)
+    """Relaxation time over the size of the fluid at which it decouples."""
 
     @model_validator(mode="before")
     @classmethod

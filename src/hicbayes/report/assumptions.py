@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hicbayes.config import Campaign
+from hicbayes.config.paths import with_file_names
 from hicbayes.physics.systems import BEAMS
 
 
@@ -42,4 +43,4 @@ def _flat(change: Any, prefix: str) -> Iterator[str]:
 
 
 def change_of(campaign: Campaign, scenario: str) -> str:
-    return "; ".join(_flat(campaign.scenarios.get(scenario, {}), ""))
+    return "; ".join(_flat(with_file_names(campaign.changes).get(scenario, {}), ""))

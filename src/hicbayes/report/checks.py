@@ -1,5 +1,7 @@
 """Figures and tables that test the surrogate, the emulator and the inference."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,9 +14,11 @@ from hicbayes.observables.catalogue import OBSERVABLES
 from hicbayes.observables.classes import from_model_space, is_logarithmic
 from hicbayes.report.figures import FAMILIES
 from hicbayes.report.results import Results
+from hicbayes.report.spectra import differential
 from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
 
 _RANK_BINS = 10
+_LEVELS = (20, 68, 90)  # of the credible intervals, in percent
 
 
 def surrogate(results: Results) -> Plot:
@@ -44,14 +48,16 @@ def surrogate(results: Results) -> Plot:
 
 def coverage(closures: xr.Dataset, free: list[str]) -> pd.DataFrame:
     rows = []
-    for sigma_th, tests in closures.groupby("sigma_th"):
+    for sigma_th, tests in closures.groupby("sigma_th") if closures.sizes["truth"] else ():
         for name in free:
             rank, width = (tests[key].sel(variable=name).values for key in ("rank", "width"))
-            covered = {f"coverage_{level}": (np.abs(rank - 0.5) <= level / 200).mean() for level in (20, 68, 90)}
+            covered = {f"coverage_{level}": (np.abs(rank - 0.5) <= level / 200).mean() for level in _LEVELS}
             rows.append(
                 {"sigma_th": sigma_th, "parameter": name, "truths": len(rank), **covered, "width_90": width.mean()}
             )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(
+        rows, columns=["sigma_th", "parameter", "truths", *(f"coverage_{n}" for n in _LEVELS), "width_90"]
+    )
 
 
 def ranks(closures: xr.Dataset, free: list[str]) -> Plot:
@@ -97,3 +103,22 @@ def full_hydro(results: Results, events: dict[str, xr.Dataset]) -> Plot:
         "together. In each group, central classes are on the left."
     )
     return Plot("full_hydro", caption, figure, pd.concat(parts))
+
+
+class Validation(NamedTuple):
+    """What the target `validate` found."""
+
+    coverage: pd.DataFrame
+    tests: int
+    unconverged: int
+    pulls: pd.Series  # by system: the root mean square of full hydrodynamics against the emulator
+    plots: list[Plot]
+
+
+def validation_of(results: Results, closures: xr.Dataset, events: dict[str, xr.Dataset]) -> Validation:
+    """`events` are each system's full events at the posterior median."""
+    converged = closures["rank"].notnull().all("variable").values
+    closures, hydro = closures.isel(truth=converged), full_hydro(results, events)
+    pulls = hydro.numbers.groupby("system").pull.agg(lambda pull: np.sqrt((pull**2).mean()))
+    plots = [ranks(closures, results.free), hydro, differential(results, events)]
+    return Validation(coverage(closures, results.free), len(converged), int((~converged).sum()), pulls, plots)

@@ -49,8 +49,8 @@ def among_parameters(results: Results) -> Plot:
 
 
 def with_observables(results: Results, system: str) -> Plot:
-    samples, fitted = results.thinned(results.main), results.systems[system].shown
-    model = results.predictive[system].isel(datum=fitted, point=slice(-1))
+    samples, fitted = results.thinned, results.systems[system].shown
+    model = results.predictive[system].isel(datum=fitted)
     figure, mev = canvas(11, 2 + 0.05 * fitted.sum()), 1000 * TEMPERATURES
     first, *others = figure.subplots(1, 3, sharey=True, width_ratios=(1.5, 1, 1))
     r = pearson(model.value.values, samples[results.free].to_numpy())
@@ -81,7 +81,7 @@ def with_observables(results: Results, system: str) -> Plot:
 def trade_offs(results: Results) -> Plot:
     """For the system with the most data."""
     system = max(results.systems, key=lambda name: results.systems[name].data.fitted.sum().item())
-    data, samples = results.systems[system].data, results.thinned(results.main)
+    data, samples = results.systems[system].data, results.thinned
     panels: list[tuple[str, str, str, np.ndarray, dict[str, Any]]] = [
         (
             "t_zeta_max",
@@ -93,7 +93,7 @@ def trade_offs(results: Results) -> Plot:
     ]
     for x, y, name, low in _TRADE_OFFS:
         for datum in np.flatnonzero(data.fitted & (data.observable == name) & (data.centrality_low == low)):
-            deviation = results.predictive[system].value.values[:-1, datum] / data.value.values[datum] - 1
+            deviation = results.predictive[system].value.values[:, datum] / data.value.values[datum] - 1
             title = f"${OBSERVABLES[name].symbol}$, {low}-{data.centrality_high.values[datum]:g}%:\nmodel/data - 1"
             panels.append((x, y, title, deviation, {"cmap": "coolwarm", "norm": CenteredNorm()}))
     figure, numbers = canvas(11, 3.4), samples.reset_index(drop=True)

@@ -28,7 +28,7 @@ def viscosities(results: Results) -> Plot:
             if source == "prior":
                 axes.fill_between(mev, band.q05, band.q95, color=PRIOR_COLOUR, lw=0, label="Prior")
                 continue
-            text = f"Posterior, {float(source):.0%} theory uncertainty"
+            text = f"Posterior, {100 * float(source):g}% theory uncertainty"
             if index == 0:
                 axes.fill_between(mev, band.q05, band.q95, color=colour(0), alpha=0.35, lw=0, label=text)
                 axes.plot(mev, band["median"], color=colour(0), lw=2, label="Its median")
@@ -44,6 +44,26 @@ def viscosities(results: Results) -> Plot:
         figure,
         results.bands,
     )
+
+
+def steady_range(values: np.ndarray) -> tuple[float, float]:
+    """That of the values, without any that lie so far out that they would flatten the rest (Tukey's outer fences)."""
+    values = values[np.isfinite(values)]
+    first, third = np.quantile(values, [0.25, 0.75])
+    kept = values[np.abs(values - (first + third) / 2) <= 3.5 * (third - first)]
+    return kept.min(), kept.max()
+
+
+def _mark_outside(axes: Axes, rows: pd.DataFrame, values: pd.Series, title: str) -> None:
+    """A point beyond the axes becomes a triangle at their edge, with its value."""
+    low, high = axes.get_ylim()
+    for row, value in zip(rows.itertuples(), values, strict=True):
+        if value < low or value > high:
+            place = (row.centrality_low + row.centrality_high) / 2, np.clip(value, low, high)
+            ink = colour(FAMILIES[title].index(row.observable))
+            axes.plot(*place, "^" if value > high else "v", color=ink, ms=5, clip_on=False)
+            offset = (0, -10 if value > high else 5)
+            axes.annotate(f"{value:.2g}", place, offset, textcoords="offset points", ha="center", fontsize=7, color=ink)
 
 
 def _compare(axes: Axes, rows: pd.DataFrame, index: int) -> None:
@@ -73,18 +93,31 @@ def _family(axes: Axes, table: pd.DataFrame, title: str) -> None:
     for name, own in rows.groupby("observable", sort=False):
         _compare(axes, own, FAMILIES[title].index(name))
     axes.set(title=title, yscale="log" if title == "Yield" else "linear", xlim=(0, 80))
-    low, high = axes.get_ylim()
-    axes.set_ylim(low, high * 6 if title == "Yield" else high + 0.25 * (high - low))
+    if title == "Yield":
+        axes.set_ylim(top=6 * axes.get_ylim()[1])
+    elif (shown := rows[["measured", "q05", "q95"]]).notna().any(axis=None):
+        low, high = steady_range(shown.to_numpy())
+        axes.set_ylim(low - 0.05 * (high - low), high + 0.3 * (high - low))
+        _mark_outside(axes, rows, rows.measured, title)
     axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)
 
 
 def _ratios(axes: Axes, fitted: pd.DataFrame, title: str, sigma_th: float) -> None:
+    rows = fitted[fitted.observable.isin(FAMILIES[title])]
+    ratio, centre = rows["median"] / rows.measured, (rows.centrality_low + rows.centrality_high) / 2
     for index, name in enumerate(FAMILIES[title]):
-        rows = fitted[fitted.observable == name]
-        centre = (rows.centrality_low + rows.centrality_high) / 2
-        axes.plot(centre, rows.at_median / rows.measured, ".-", color=colour(index), lw=1)
+        axes.plot(centre[rows.observable == name], ratio[rows.observable == name], ".-", color=colour(index), lw=1)
     axes.axhspan(1 - sigma_th, 1 + sigma_th, color=PRIOR_COLOUR, lw=0)
     axes.axhline(1, color="black", lw=0.5)
+    ends = [
+        1 - sigma_th,
+        1 + sigma_th,
+        0.99,
+        1.01,
+        *(steady_range(ratio.to_numpy()) if np.isfinite(ratio).any() else ()),
+    ]
+    axes.set_ylim(min(ends) - 0.15 * np.ptp(ends), max(ends) + 0.15 * np.ptp(ends))
+    _mark_outside(axes, rows, ratio, title)
 
 
 def model_and_data(results: Results, system: str) -> Plot:
@@ -104,8 +137,8 @@ def model_and_data(results: Results, system: str) -> Plot:
         f"{results.label(system)}. Bands are 90% intervals of the posterior, with the numerical errors but without the "
         "theory uncertainty. "
     ) + (
-        "Filled points are fitted, and open points are not. Below, the model at the posterior median over the fitted "
-        "data, on the band of the theory uncertainty."
+        "Filled points are fitted, and open points are not. Below, the same curves over the fitted "
+        "data, on the band of the theory uncertainty. A triangle is a point beyond its panel."
         if table.fitted.any()
         else "This system is predicted, and not fitted."
     )
@@ -121,7 +154,11 @@ def marginals(results: Results) -> Plot:
         for index, (sigma_th, samples) in enumerate(results.samples.items()):
             density, edges = np.histogram(samples[name], 25, (low, high), density=True)
             axes.stairs(
-                density, edges, color=colour(index), lw=1 if index else 2, label=f"{sigma_th:.0%} theory uncertainty"
+                density,
+                edges,
+                color=colour(index),
+                lw=1 if index else 2,
+                label=f"{100 * sigma_th:g}% theory uncertainty",
             )
             numbers.append(
                 pd.DataFrame(
@@ -163,5 +200,7 @@ def corner(results: Results) -> Plot:
     axes.set_yticks(count - 0.5 - np.arange(1, count), labels[1:], fontsize=9)
     axes.tick_params(length=0)
     axes.set(xlim=(0, count), ylim=(0, count), frame_on=False)
-    caption = f"50% and 90% regions of each pair, at {results.main:.0%} theory uncertainty. Each box spans the priors."
+    caption = (
+        f"50% and 90% regions of each pair, at {100 * results.main:g}% theory uncertainty. Each box spans the priors."
+    )
     return Plot("corner", caption, figure, samples.reset_index())

@@ -3,25 +3,23 @@
 import functools
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import chdtrc
 
 from hicbayes.config import Campaign
-from hicbayes.config.campaign import BASELINE
+from hicbayes.config.campaign import ALL_POINTS, BASELINE
 from hicbayes.design import prior_box
-from hicbayes.emulator.prediction import emulate, predict
+from hicbayes.emulator.prediction import emulate, predict, summarise, thinned
 from hicbayes.observables.classes import from_model_space, is_logarithmic, is_usual, to_model_space
 from hicbayes.physics.parameters import VARIABLES
 from hicbayes.physics.transport import eta_over_s, zeta_over_s
+from hicbayes.report.fit import Failure, Fit, quantiles
 
 TEMPERATURES = np.linspace(0.1, 0.45, 71)  # GeV
-QUANTILES = {"median": 0.5, "q05": 0.05, "q95": 0.95}
 VISCOSITIES = {"eta_over_s": eta_over_s, "zeta_over_s": zeta_over_s}
-PREDICTIVE_DRAWS = 500
 
 
 class SystemResults(NamedTuple):
@@ -33,10 +31,6 @@ class SystemResults(NamedTuple):
     def shown(self) -> np.ndarray:
         """The fitted data. For a system that is only predicted, those that are usually fitted."""
         return self.data.fitted.values if self.data.fitted.any() else is_usual(self.data)
-
-
-def quantiles(samples: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(QUANTILES, np.quantile(samples, list(QUANTILES.values()), axis=0), strict=True))
 
 
 def viscosity_curves(samples: pd.DataFrame, name: str) -> np.ndarray:
@@ -59,54 +53,30 @@ def accuracy(index: xr.Dataset, prediction: np.ndarray, truth: np.ndarray, error
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """One posterior."""
-
-    scenario: str
-    campaign: Campaign
-    sigma_th: float
-    tree: xr.DataTree
-    evidence: xr.Dataset | None
-
-    @functools.cached_property
-    def samples(self) -> pd.DataFrame:
-        return self.tree.children["posterior"].to_dataset(inherit=False).to_dataframe()[self.tree.parameter.values]
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        sigma_th = np.nan if "sigma_th" in self.samples else self.sigma_th
-        labels = {"scenario": self.scenario, "sigma_th": sigma_th, "parameter": self.samples.columns}
-        diagnostics = {"ess": self.tree.ess.values.round(), "r_hat": self.tree.r_hat.values}
-        return pd.DataFrame(labels | quantiles(self.samples.to_numpy()) | diagnostics)
-
-    @functools.cached_property
-    def diagnostics(self) -> dict[str, Any]:
-        statistics, dimensions = self.tree["sample_stats"], int(self.tree.components)
-        return {
-            "sigma_th": self.sigma_th,
-            "r_hat": float(self.tree.r_hat.max()),
-            "ess": float(self.tree.ess.min()),
-            "draws": statistics.lp.size,
-            "divergences": int(statistics.diverging.sum()),
-            "distance": float(statistics.distance.mean()),
-            "components": dimensions,
-            "p_value": chdtrc(dimensions, statistics.distance.values).mean(),  # of the posterior predictive test
-        }
-
-
-@dataclass(frozen=True, eq=False)
 class Results:
     campaign: Campaign
     systems: dict[str, SystemResults]
     fits: list[Fit]  # the main one first
+    failures: list[Failure]
 
     @property
     def baselines(self) -> list[Fit]:
-        return [fit for fit in self.fits if fit.scenario == BASELINE]
+        """By rising theory uncertainty."""
+        return sorted((fit for fit in self.fits if fit.scenario == BASELINE), key=lambda fit: fit.sigma_th)
 
     @property
     def scenarios(self) -> list[Fit]:
         return [fit for fit in self.fits if fit.scenario != BASELINE]
+
+    def reference_of(self, fit: Fit) -> Fit | None:
+        """The fit in the same space that a scenario is compared with, if that has a result."""
+        if (
+            ALL_POINTS not in self.campaign.changes
+            or fit.scenario == ALL_POINTS
+            or not fit.campaign.likelihood.on_all_points
+        ):
+            return self.fits[0]
+        return next((other for other in self.fits if other.scenario == ALL_POINTS), None)
 
     def label(self, system: str) -> str:
         return self.campaign.system(system).label
@@ -121,22 +91,23 @@ class Results:
 
     @functools.cached_property
     def samples(self) -> dict[float, pd.DataFrame]:
-        """Of the baseline, by theory uncertainty."""
-        return {fit.sigma_th: fit.samples for fit in self.baselines}
+        """Of the baseline, by theory uncertainty, the main one first."""
+        return {fit.sigma_th: fit.samples for fit in self.fits if fit.scenario == BASELINE}
 
     @property
     def median(self) -> np.ndarray:
         """Of the main posterior, in the order of VARIABLES."""
         return self.samples[self.main][list(VARIABLES)].median().to_numpy()
 
-    def thinned(self, sigma_th: float) -> pd.DataFrame:
-        samples = self.samples[sigma_th]
-        return samples.iloc[np.linspace(0, len(samples) - 1, PREDICTIVE_DRAWS).astype(int)]
-
     @functools.cached_property
-    def summary(self) -> pd.DataFrame:
-        fits = sorted(self.baselines, key=lambda fit: fit.sigma_th) + self.scenarios
-        return pd.concat([fit.summary for fit in fits], ignore_index=True)
+    def thinned(self) -> pd.DataFrame:
+        """The draws of the main posterior at which the observables are predicted."""
+        samples = self.samples[self.main]
+        return samples.iloc[thinned(np.arange(len(samples)))]
+
+    @property
+    def draws(self) -> np.ndarray:
+        return self.thinned[list(VARIABLES)].to_numpy()
 
     @functools.cached_property
     def bands(self) -> pd.DataFrame:
@@ -156,35 +127,26 @@ class Results:
 
     @functools.cached_property
     def predictive(self) -> dict[str, xr.Dataset]:
-        """Each system's observables at draws of the main posterior, and last at its median."""
-        points = np.vstack([self.thinned(self.main)[list(VARIABLES)], self.median])
-        return {name: predict(system.emulator, system.observables, points) for name, system in self.systems.items()}
+        """Each system's observables at the thinned draws."""
+        return {name: predict(one.emulator, one.observables, self.draws) for name, one in self.systems.items()}
 
     @functools.cached_property
     def comparison(self) -> pd.DataFrame:
         """The data beside the model. The model's interval holds the parameters' spread and its numerical errors."""
-        parts, rng = [], np.random.default_rng(0)
+        parts = []
         for name, system in self.systems.items():
-            value, error = self.predictive[name].value.values, self.predictive[name].error.values
-            model = quantiles(rng.normal(value[:-1], error[:-1])) | {"at_median": value[-1]}
+            model = summarise(self.predictive[name])
             data = system.data.to_dataframe().rename(columns={"value": "measured", "error": "measured_error"})
-            columns = [
-                "system",
-                "observable",
-                "centrality_low",
-                "centrality_high",
-                "fitted",
-                "measured",
-                "measured_error",
-            ]
-            parts.append(data.assign(system=name)[columns].assign(**model))
+            parts.append(
+                data.drop(columns="systematic").assign(system=name, median=model.value, q05=model.q05, q95=model.q95)
+            )
         return pd.concat(parts, ignore_index=True)
 
     @functools.cached_property
     def deviations(self) -> pd.DataFrame:
-        """|model/data - 1| of each fitted point, at the median of the main posterior."""
-        fitted = self.comparison[self.comparison.fitted]
-        return fitted.assign(deviation=(fitted.at_median / fitted.measured - 1).abs())
+        """|model/data - 1| and the pull of each fitted point, in the main posterior."""
+        fitted, pull = self.comparison[self.comparison.fitted], self.fits[0].group("goodness").pull.values
+        return fitted.assign(deviation=(fitted["median"] / fitted.measured - 1).abs(), pull=pull)
 
     @functools.cached_property
     def validation(self) -> pd.DataFrame:

@@ -1,13 +1,12 @@
 """How far each scenario moves the result."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm, Normalize
 
 from hicbayes.report.assumptions import change_of
-from hicbayes.report.results import TEMPERATURES, VISCOSITIES, Fit, Results, quantiles, viscosity_curves
+from hicbayes.report.fit import Fit, quantiles
+from hicbayes.report.results import TEMPERATURES, VISCOSITIES, Results, viscosity_curves
 from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
 
 QUOTED = slice(10, 51, 10)  # of TEMPERATURES: 150 to 350 MeV
@@ -29,30 +28,52 @@ def _quantities(fit: Fit, free: list[str]) -> pd.DataFrame:
 
 
 def shifts(results: Results) -> pd.DataFrame:
-    """`shift` is that of the median, in the baseline's standard deviations. `width` is over the baseline's."""
-    fits, parts = [results.fits[0], *results.scenarios], []
-    baseline = _quantities(fits[0], results.free)
-    reference, unit = quantiles(baseline.to_numpy()), baseline.std().where(baseline.std() > 1e-12).to_numpy()
-    for fit in fits:
-        own = quantiles(_quantities(fit, results.free).to_numpy())
-        width = (own["q95"] - own["q05"]) / np.where(unit > 0, reference["q95"] - reference["q05"], np.nan)
-        change = {"shift": (own["median"] - reference["median"]) / unit, "width": width}
-        parts.append(pd.DataFrame({"scenario": fit.scenario, "quantity": baseline.columns} | own | change))
+    """`shift` is that of the median, in the reference's standard deviations. `width` is over the reference's."""
+    values, parts = {fit: _quantities(fit, results.free) for fit in [results.fits[0], *results.scenarios]}, []
+    for fit, samples in values.items():
+        reference = results.reference_of(fit)
+        theirs = values[reference] if reference else np.nan * samples
+        own, other, unit = quantiles(samples.to_numpy()), quantiles(theirs.to_numpy()), theirs.std().to_numpy()
+        varies = np.where(unit > 1e-12, 1, np.nan)
+        change = {
+            "shift": (own["median"] - other["median"]) / (unit * varies),
+            "width": (own["q95"] - own["q05"]) / ((other["q95"] - other["q05"]) * varies),
+            "reference": reference.scenario if reference else "",
+        }
+        parts.append(pd.DataFrame({"scenario": fit.scenario, "quantity": samples.columns} | own | change))
     return pd.concat(parts, ignore_index=True)
+
+
+def _evidence(fit: Fit | None) -> tuple[float, float]:
+    return (
+        (np.nan, np.nan)
+        if fit is None or fit.evidence is None
+        else (float(fit.evidence.log_evidence), float(fit.evidence.error))
+    )
 
 
 def table(results: Results, moved: pd.DataFrame) -> pd.DataFrame:
     """One row for each scenario and quantity, with the viscosities at a few temperatures."""
-    rows, first = [], results.fits[0].evidence
+    rows = []
     for fit in [results.fits[0], *results.scenarios]:
-        row: dict[str, Any] = {"scenario": fit.scenario, "change": change_of(results.campaign, fit.scenario)}
-        row |= {key: fit.diagnostics[key] for key in ("distance", "components", "p_value")}
-        known = fit.evidence if first is not None else None
-        row["log_evidence"] = np.nan if known is None else float(known.log_evidence)
-        row["log_evidence_error"] = np.nan if known is None else float(known.error)
-        rows.append(row)
+        reference = results.reference_of(fit)
+        (own, error), (other, other_error) = _evidence(fit), _evidence(None if reference is fit else reference)
+        rows.append(
+            {
+                "scenario": fit.scenario,
+                "change": change_of(results.campaign, fit.scenario),
+                "distance": fit.diagnostics["distance"],
+                "components": fit.diagnostics["points"],
+                "p_value": fit.diagnostics["p_value"],
+                "log_evidence": own,
+                "log_evidence_error": error,
+                "delta_log_evidence": own - other,
+                "delta_log_evidence_error": np.hypot(error, other_error),
+            }
+        )
     quoted = [*results.free, *(_name(name, t) for name in VISCOSITIES for t in TEMPERATURES[QUOTED])]
-    return moved[moved.quantity.isin(quoted)].merge(pd.DataFrame(rows))
+    joined = moved[moved.quantity.isin(quoted)].merge(pd.DataFrame(rows))
+    return joined[[*joined.columns.drop("reference"), "reference"]]
 
 
 def figure(results: Results, moved: pd.DataFrame) -> Plot:
@@ -61,11 +82,11 @@ def figure(results: Results, moved: pd.DataFrame) -> Plot:
     grid = page.subplots(2, 4, sharex="col", sharey=True, width_ratios=(1, 1, 2.2, 0.55))
     scales = {
         "shift": (
-            "Shift of the median\n[baseline's $\\sigma$]",
+            "Shift of the median\n[reference's $\\sigma$]",
             "RdBu_r",
             Normalize(-LARGEST_SHIFT, LARGEST_SHIFT),
         ),
-        "width": ("90% interval\nover the baseline's", "PuOr_r", LogNorm(1 / LARGEST_WIDTH, LARGEST_WIDTH)),
+        "width": ("90% interval\nover the reference's", "PuOr_r", LogNorm(1 / LARGEST_WIDTH, LARGEST_WIDTH)),
     }
     for row, (column, (title, colours, norm)) in zip(grid, scales.items(), strict=True):
         values = moved.pivot(index="scenario", columns="quantity", values=column).loc[names]
@@ -79,7 +100,7 @@ def figure(results: Results, moved: pd.DataFrame) -> Plot:
         row[0].set_yticks(range(len(names)), names, fontsize=8)
     for axes, title in zip(grid[0], (r"$\eta/s\,(T)$", r"$\zeta/s\,(T)$", "Parameters", "Fit"), strict=True):
         axes.set_title(title)
-    fit = [one.diagnostics["distance"] / one.diagnostics["components"] for one in [results.fits[0], *results.scenarios]]
+    fit = [one.diagnostics["distance"] / one.diagnostics["points"] for one in [results.fits[0], *results.scenarios]]
     for axes in grid[:, 3]:
         axes.axvspan(0, 1, color=PRIOR_COLOUR, lw=0)
         axes.axvline(fit[0], color="black", lw=0.6)
@@ -88,9 +109,9 @@ def figure(results: Results, moved: pd.DataFrame) -> Plot:
     grid[1, 0].set_xlabel("$T$ [MeV]")
     grid[1, 1].set_xlabel("$T$ [MeV]")
     grid[1, 2].set_xticks(range(len(results.free)), [label(name, unit=False) for name in results.free], rotation=90)
-    grid[1, 3].set_xlabel("$d_M^2$ per\ndimension")
+    grid[1, 3].set_xlabel("$d_M^2$ per\npoint")
     caption = (
         "Above, how far each scenario moves the medians. Below, how it changes the widths. On the right is its "
-        "goodness of fit, where the line is the baseline's, and a good fit lies in or near the grey."
+        "goodness of fit on all points, where the line is the baseline's, and a good fit lies in or near the grey."
     )
     return Plot("scenarios", caption, page, moved)

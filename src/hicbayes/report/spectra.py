@@ -10,21 +10,25 @@ from hicbayes.report.results import Results
 from hicbayes.report.style import Plot, canvas, colour
 
 CLASS = (20, 30)  # percent
-LARGEST_PT = 2.2  # GeV: beyond it, delta f outgrows f_0 in Au+Au
+LARGEST_PT = 3.0  # GeV
 _SPECIES = {"pion": r"$\pi^+$", "kaon": "$K^+$", "proton": "$p$"}
 _HARMONICS = (2, 3, 4)
 
 
 def in_class(events: xr.Dataset, low: float, high: float) -> pd.DataFrame:
-    """dN/(dy dp_T), and v_n(p_T) by the scalar product with all charged particles of the usual flow cut."""
+    """dN/(dy dp_T), and v_n(p_T) by the scalar product with all charged particles of the usual flow cut.
+
+    They are missing where delta f is no correction in some event of the class.
+    """
     order = np.argsort(-measure(events, [MULTIPLICITY])[MULTIPLICITY])
     chosen = events.isel(event=order[int(len(order) * low / 100) : int(len(order) * high / 100)])
-    table = chosen.spectrum.mean("event").to_dataset(name="dN_dy_dpt")
+    table = chosen.spectrum.mean("event", skipna=False).to_dataset(name="dN_dy_dpt")
     for n in _HARMONICS:
         quantity = MULTIPLICITY._replace(kind="flow", harmonic=n, cut=OBSERVABLES["v2_2"].cut)
         reference = xr.DataArray(measure(chosen, [quantity])[quantity], dims="event")
-        product = (chosen.flow_vector.sel(harmonic=n, drop=True) * reference.conj()).real.mean("event")
-        table[f"v{n}"] = product / table.dN_dy_dpt / np.sqrt((abs(reference) ** 2).mean())
+        product = (chosen.flow_vector.sel(harmonic=n, drop=True) * reference.conj()).real.mean("event", skipna=False)
+        flow = product / table.dN_dy_dpt / np.sqrt((abs(reference) ** 2).mean())
+        table[f"v{n}"] = flow.where(abs(flow) <= 1)
     return table.sel(pt=slice(LARGEST_PT)).to_dataframe().reset_index().assign(centrality_low=low, centrality_high=high)
 
 
@@ -43,5 +47,8 @@ def differential(results: Results, events: dict[str, xr.Dataset]) -> Plot:
             axes.set_ylabel(f"$v_{n}(p_T)$")
     for axes in row:
         axes.set(xlabel="$p_T$ [GeV]", xlim=(0, LARGEST_PT))
-    caption = f"Predictions that were not fitted, at {CLASS[0]}-{CLASS[1]}% centrality. The table has all nine classes."
+    caption = (
+        f"Predictions that were not fitted, at {CLASS[0]}-{CLASS[1]}% centrality. A curve ends where the viscous "
+        "correction outgrows the thermal spectrum in some event. The table has all nine classes."
+    )
     return Plot("spectra", caption, figure, table)

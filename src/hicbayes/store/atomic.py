@@ -28,8 +28,8 @@ def explaining_full_disk(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name, which becomes `path` once the block has ended well."""
+def scratch_for(path: Path) -> Iterator[Path]:
+    """A hidden folder beside `path`, which is gone after the block."""
     with explaining_full_disk(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path.parent, path.name)
@@ -39,10 +39,46 @@ def replacing(path: Path) -> Iterator[Path]:
             Path(name, _LOCK).open("w") as lock,
         ):
             hold(lock)
-            yield Path(name, path.name)
-            if path.is_dir():
-                path.rename(Path(name, ".replaced"))
-            Path(name, path.name).replace(path)
+            yield Path(name)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Out of a scratch folder, which takes in a store that is in the way."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    if destination.is_dir():
+        destination.rename(source.with_name(f".replaced-{source.name}"))
+    source.replace(destination)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name, which becomes `path` once the block has ended well."""
+    with scratch_for(path) as folder:
+        yield folder / path.name
+        move(folder / path.name, path)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def copy(source: Path, destination: Path) -> None:
+    """Of a file or a store. The copy has the present time, so that Snakemake sees it as new."""
+    with replacing(destination) as temporary:
+        if source.is_dir():
+            shutil.copytree(source, temporary, ignore=shutil.ignore_patterns(".snakemake_timestamp"))
+            temporary.touch()
+        else:
+            shutil.copyfile(source, temporary)
+
+
+def remove(path: Path) -> None:
+    """A file or a store, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _remove_abandoned(folder: Path, name: str = "") -> None:

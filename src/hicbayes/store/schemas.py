@@ -22,6 +22,7 @@ class Schema(NamedTuple):
 
 _TEXT = "OTU"
 _OWN, _MODEL_SPACE = "each one's own", "ln of a positive observable, else its own"
+_TAIL = "for integrals alone: the Cooper-Frye sum at the NaNs of"
 _VARIABLE = {"variable": Array("variable", "", "name of the design variable", _TEXT)}
 _DATUM = {
     "observable": Array("datum", "", "name of the observable", _TEXT),
@@ -34,8 +35,12 @@ DESIGN = Schema("design", {"design": Array("point variable", _OWN, "parameter po
 EVENTS = Schema(
     "events",
     {
-        "spectrum": Array("event species pt", "1/GeV", "dN/(dy dp_T) of one charge state"),
+        "spectrum": Array(
+            "event species pt", "1/GeV", "dN/(dy dp_T) of one charge state; NaN where delta f is no correction"
+        ),
         "flow_vector": Array("event species harmonic pt", "1/GeV", "the spectrum times <exp(i n phi)>", "c"),
+        "spectrum_tail": Array("event species pt", "1/GeV", f"{_TAIL} `spectrum`", optional=True),
+        "flow_vector_tail": Array("event species harmonic pt", "1/GeV", f"{_TAIL} `flow_vector`", "c", optional=True),
         "parameters": Array("event parameter", _OWN, "the parameters of the event"),
         "status": Array("event", "", "frozen_out, reached_floor or never_coupled", _TEXT),
         "lifetime": Array("event", "fm", "when the last fluid decoupled"),
@@ -135,6 +140,19 @@ POSTERIOR = Schema(
         "r_hat": Array("parameter", "1", "rank-normalised split R-hat"),
         "efficiency": Array("", "1", "effective fraction of the importance weights"),
         "components": Array("", "1", "dimension of the likelihood", "i"),
+        "pareto_k": Array("", "1", "shape of the tail of the importance weights", optional=True),
+        "divergences": Array("", "1", "divergent trajectories, counted before resampling", "i", optional=True),
+        "trajectories": Array("", "1", "all that were run after the warm-up", "i", optional=True),
+        "clones": Array("", "1", "times that a chain went on from another's place", "i", optional=True),
+        "modes/weight": Array("mode", "1", "part of the posterior", optional=True),
+        "modes/weight_error": Array("mode", "1", "its standard error; NaN for Laplace's estimate", optional=True),
+        "modes/sampled": Array("mode", "", "whether chains ran in it", "b", optional=True),
+        "modes/starts": Array("mode", "1", "searches that ended in it", "i", optional=True),
+        "modes/peak": Array("mode sampled_variable", _OWN, "where it is highest", optional=True),
+        "modes/sampled_variable": Array("sampled_variable", "", "name of the variable", _TEXT, optional=True),
+        "goodness/distance": Array("thinned", "1", "Eq. 24 on all fitted points, at some draws", optional=True),
+        "goodness/pull": Array("fitted", "1", "model minus data, over all errors, at the median", optional=True),
+        "goodness/assumed_error": Array("fitted", _MODEL_SPACE, "of the experiment and the theory", optional=True),
         **{
             f"posterior/{name}": Array("chain draw", variable.unit or "1", "samples")
             for name, variable in VARIABLES.items()
@@ -143,7 +161,10 @@ POSTERIOR = Schema(
         "posterior/sigma_th": Array("chain draw", "1", "samples of a fitted theory uncertainty", optional=True),
         **{f"posterior/nonflow_{n}": Array("chain draw", "1", f"samples of g_{n}", optional=True) for n in range(2, 6)},
         "sample_stats/distance": Array("chain draw", "1", "squared Mahalanobis distance, Eq. 24"),
-        "sample_stats/lp": Array("chain draw", "1", "log likelihood, Eq. 23"),
+        "sample_stats/lp": Array("chain draw", "1", "log posterior density in the logit of the prior box"),
+        "sample_stats/ln_likelihood": Array("chain draw", "1", "Eq. 23", optional=True),
+        "sample_stats/energy": Array("chain draw", "1", "the Hamiltonian: kinetic energy minus `lp`", optional=True),
+        "sample_stats/mode": Array("chain draw", "", "row of the draw's mode in `modes`", "i", optional=True),
         "sample_stats/diverging": Array("chain draw", "", "whether the trajectory diverged", "b"),
         **{
             f"{group}/{dim}": Array(dim, "", "number", "i")

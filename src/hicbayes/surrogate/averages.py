@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from scipy.interpolate import BarycentricInterpolator
 
-from hicbayes.design import Priors
+from hicbayes.design import Priors, require_inside
 from hicbayes.observables.catalogue import Series
 from hicbayes.observables.classes import Sample, class_averages, data_index
 from hicbayes.physics.parameters import Parameters
@@ -22,6 +22,7 @@ from hicbayes.surrogate.initial_states import geometries, geometry_of, images_at
 from hicbayes.surrogate.predictor import Prediction, Predictor, State, matter_features
 
 _EVENTS_AT_ONCE = 2000  # few enough for a CPU's cache, when there are many
+_INTERPOLATED = ("k_sat", "sigma_n")
 
 
 def _as_sample(predictor: Predictor, guess: Prediction, log_entropy: np.ndarray) -> Sample:
@@ -64,7 +65,7 @@ class Ensemble:
     """
 
     def __init__(self, predictor: Predictor, state: State, blocks: Sequence[Block], priors: Priors, tau_0: float):
-        self._predictor, self._state = predictor, state
+        self._predictor, self._state, self._priors = predictor, state, priors
         self._sigma_n, self._k_sat = _Axis(*priors["sigma_n"], 6), _Axis(*priors["k_sat"], 0.5)
         self.block = np.repeat([block.number for block in blocks], [block.events for block in blocks])
         system, cells = blocks[0].system, predictor.settings.image_cells
@@ -102,6 +103,7 @@ class Ensemble:
         self._predict = predict
 
     def sample(self, point: Parameters) -> Sample:
+        require_inside(np.array([[point.k_sat, point.sigma_n]]), {name: self._priors[name] for name in _INTERPOLATED})
         weights = np.outer(self._sigma_n.weights(point.sigma_n), self._k_sat.weights(point.k_sat)).ravel()
         matter = matter_features(np.array([list(point.model_dump().values())]))
         return _as_sample(self._predictor, *jax.device_get(self._predict(self._state, self._nodes, weights, matter)))

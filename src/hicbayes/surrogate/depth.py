@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hicbayes.observables.catalogue import CLASSES, MULTIPLICITY, Quantity
+from hicbayes.observables.catalogue import CLASSES, Quantity
 from hicbayes.observables.classes import Sample
 
 LARGEST_EXCESS = 1.5
@@ -10,8 +10,9 @@ LARGEST_EXCESS = 1.5
 
 def _misses(guess: Sample, truth: Sample, quantity: Quantity) -> np.ndarray:
     """Of each event within the centrality classes: absolute for a flow vector, and otherwise relative."""
-    multiplicity = truth.values[MULTIPLICITY]
+    multiplicity = truth.multiplicity
     counted = multiplicity > np.quantile(multiplicity, 1 - CLASSES[-1][1] / 100)
+    counted &= np.isfinite(truth.values[quantity])
     found, expected = guess.values[quantity][counted], truth.values[quantity][counted]
     return np.abs(found - expected if quantity.kind == "flow" else found / expected - 1)
 

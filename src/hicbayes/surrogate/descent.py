@@ -56,11 +56,12 @@ def surprise(predictor: Predictor, state: State, features: jax.Array, batch: Exa
     """Minus the log likelihood, per event and quantity, with the network's own variances."""
     guess = predictor.predict(state, features, batch.scales, batch.modes, batch.matter)
     # Student's t, so that a rare extreme event does not steer the yields. Flows are Gaussian: their variance is used.
-    pull = (batch.scalars - guess.scalars) / guess.scalar_spread
+    pull = (jnp.nan_to_num(batch.scalars) - guess.scalars) / guess.scalar_spread
     scalars = 4.5 * jnp.log1p(pull**2 / 8) + jnp.log(guess.scalar_spread)
-    miss = batch.flows - guess.flows
+    miss = jnp.nan_to_num(batch.flows) - guess.flows
     flows = (miss.real**2 + miss.imag**2) / guess.flow_spread**2 + 2 * jnp.log(guess.flow_spread)
-    return jnp.hstack([scalars, flows]).mean()
+    known = jnp.hstack([jnp.isfinite(batch.scalars), jnp.isfinite(batch.flows)])
+    return jnp.hstack([scalars, flows]).mean(where=known)
 
 
 class _Course(NamedTuple):

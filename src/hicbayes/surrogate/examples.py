@@ -23,7 +23,7 @@ class Examples(NamedTuple):
     scales: Any
     modes: Any
     matter: Any
-    scalars: Any
+    scalars: Any  # these two are NaN where an event has no value
     flows: Any
     point: Any  # a hash of the parameters, by which whole points are held out
 
@@ -37,7 +37,7 @@ def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: f
     scalars = np.stack([values[quantity] for quantity in predictor.scalars], axis=1)
     is_yield = np.array([quantity.kind == "yield" for quantity in predictor.scalars])
     # Droplets of a few hadrons rank last whatever the network says of them, and their logarithms would swamp the fit.
-    useful = (scalars > 0).all(axis=1) & (scalars[:, is_yield].max(axis=1) > FEWEST_HADRONS)
+    useful = ~(scalars == 0).any(axis=1) & (scalars[:, is_yield] > FEWEST_HADRONS).any(axis=1)
     scalars = np.log(scalars.clip(1e-30)) - is_yield * shape.scales[:, :1]
     flows = np.stack([values[quantity] for quantity in predictor.flows], axis=1)
     points = events.parameters.values
@@ -72,18 +72,18 @@ def scaling_of(examples: Examples, predictor: Predictor) -> dict[str, Any]:
     known = np.asarray(jax.jit(known_features)(examples.scales, examples.modes))
     pixels = examples.image[:: -(-len(examples.image) // 2000)].astype(float).ravel()
     for name, values in ("image", pixels), ("known", known), ("matter", examples.matter), ("scalar", examples.scalars):
-        size = values.std(axis=0, dtype=float)
+        size = np.nanstd(values, axis=0, dtype=float)
         scaling[f"{name}_mean"], scaling[f"{name}_size"] = (
-            values.mean(axis=0, dtype=float),
+            np.nanmean(values, axis=0, dtype=float),
             np.where(size > 1e-6, size, 1),
         )
-    scaling["flow_size"] = np.sqrt((np.abs(examples.flows) ** 2).mean(axis=0))
+    scaling["flow_size"] = np.sqrt(np.nanmean(np.abs(examples.flows) ** 2, axis=0))
     for n, cuts in predictor.harmonics.items():
         basis = np.asarray(jax.jit(flow_basis, static_argnums=1)(examples.modes, n), complex)
         # The modes are nearly parallel. Gradient descent needs them orthogonal, but without their noise blown up.
         size = np.sqrt((np.abs(basis) ** 2).mean(axis=0))
         variances, axes = np.linalg.eigh(((basis / size).conj().T @ (basis / size)).real / len(basis))
         whitening = scaling[f"whitening_{n}"] = axes / np.sqrt(variances + 1e-3) / size[:, None]
-        target = examples.flows[:, cuts.start] / scaling["flow_size"][cuts.start]
+        target = np.nan_to_num(examples.flows[:, cuts.start]) / scaling["flow_size"][cuts.start]
         scaling[f"response_{n}"] = ((basis @ whitening).conj().T @ target).real / len(basis)
     return {name: jnp.asarray(values, jnp.float32) for name, values in scaling.items()}

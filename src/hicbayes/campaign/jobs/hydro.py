@@ -5,25 +5,26 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from hicbayes.campaign.events import EVENT_CODE, EventSet, range_of
+from hicbayes.campaign.jobs.stores import main_samples, pool
 from hicbayes.campaign.plan import FIRST, Plan
-from hicbayes.config import MOST_CHECK_POINTS
-from hicbayes.design import latin_hypercube, posterior_draws, samples_of
-from hicbayes.errors import HicbayesError
+from hicbayes.config import Campaign
+from hicbayes.design import latin_hypercube, posterior_draws
+from hicbayes.events import Run, simulate
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import System
 from hicbayes.seeds import Block, blocks, stream
+from hicbayes.source import code_digest
 from hicbayes.store import schemas
-from hicbayes.store.files import read, read_tree, write
+from hicbayes.store.files import read, write
+
+
+def hypercube_design(campaign: Campaign, block: int, points: int) -> xr.Dataset:
+    return latin_hypercube(campaign.priors, points, stream(campaign.seed, "design", block))
 
 
 def hypercube(plan: Plan, block: int, points: int, output: Path) -> None:
-    design = latin_hypercube(plan.campaign.priors, points, stream(plan.campaign.seed, "design", block))
-    write(design, schemas.DESIGN, output, plan.campaign)
-
-
-def main_samples(plan: Plan) -> np.ndarray:
-    """[sample, variable] of a branch's first posterior."""
-    return samples_of(read_tree(schemas.POSTERIOR, plan.main_posterior()))
+    write(hypercube_design(plan.campaign, block, points), schemas.DESIGN, output, plan.campaign)
 
 
 def second_design(plan: Plan) -> None:
@@ -31,41 +32,34 @@ def second_design(plan: Plan) -> None:
     write(posterior_draws(samples, stream(plan.campaign.seed, "draws")), schemas.DESIGN, plan.draws, plan.campaign)
 
 
-def pool(plan: Plan) -> np.ndarray:
-    """The second round's points. Hydrodynamics takes them from the start, and everything else from the end."""
-    points, sizes = read(schemas.DESIGN, plan.draws).design.values, plan.campaign.observables
-    needed = plan.campaign.design.posterior_points + MOST_CHECK_POINTS + sizes.held_out + sizes.points
-    if len(points) < needed:
-        raise HicbayesError(
-            f"the second round needs {needed} draws, not {len(points)}: raise posterior.draws and design.redraw"
-        )
-    return points
-
-
-def events(plan: Plan, system: System, name: str, runs: range, output: Path, device: str) -> None:
-    from hicbayes.events import Run, simulate
-
-    campaign, chosen = plan.campaign, plan.event_sets()[name]
-    vectors = None
-    if chosen.design is not None:
-        vectors = pool(plan) if chosen.design == plan.draws else read(schemas.DESIGN, chosen.design).design.values
+def runs_of(plan: Plan, system: System, chosen: EventSet, numbers: range, design: np.ndarray | None) -> list[Run]:
+    """Without a design, all are at the check point."""
+    seed = plan.campaign.seed
 
     def run(number: int) -> Run:
         point, part = divmod(number, chosen.blocks_per_point)
         if chosen.purpose == "training":
-            seed = stream(campaign.seed, system.name, *chosen.labels, point)
-            row, block = point, Block(system, chosen.per_point, seed, point)
+            row, block = point, Block(system, chosen.per_point, stream(seed, system.name, *chosen.labels, point), point)
         else:
-            row, block = -1 - point, blocks(system, chosen.per_point, campaign.seed, *chosen.labels, point)[part]
-        return Run(block, campaign.parameters if vectors is None else Parameters.from_vector(vectors[row]))
+            row, block = -1 - point, blocks(system, chosen.per_point, seed, *chosen.labels, point)[part]
+        return Run(block, plan.check_point if design is None else Parameters.from_vector(design[row]))
 
-    if chosen.purpose == "fine":
-        model = campaign.model.model_copy(update={"dx": campaign.model.dx / 2})
-        campaign = campaign.model_copy(update={"model": model})
-    write(simulate([run(number) for number in runs], campaign.model, device), schemas.EVENTS, output, campaign)
+    return [run(number) for number in numbers]
 
 
-def full_events(plan: Plan, system: str, purpose: str) -> xr.Dataset:
-    from hicbayes.events import join_events
+def settings_for(plan: Plan, chosen: EventSet) -> Campaign:
+    model = plan.campaign.model
+    dx = model.dx / 2 if chosen.purpose == "fine" else model.dx
+    return plan.campaign.model_copy(update={"model": model.model_copy(update={"dx": dx})})
 
-    return join_events(read(schemas.EVENTS, path) for path in plan.event_stores(system, purpose))
+
+def run_set(plan: Plan, chosen: EventSet, runs: list[Run], device: str) -> xr.Dataset:
+    return simulate(runs, settings_for(plan, chosen).model, device).assign_attrs(event_code=code_digest(EVENT_CODE))
+
+
+def events(plan: Plan, system: System, name: str, output: Path, device: str) -> None:
+    chosen, design = plan.event_sets()[name], None
+    if chosen.design is not None:
+        design = pool(plan) if chosen.design == plan.draws else read(schemas.DESIGN, chosen.design).design.values
+    runs = runs_of(plan, system, chosen, range_of(output), design)
+    write(run_set(plan, chosen, runs, device), schemas.EVENTS, output, settings_for(plan, chosen))

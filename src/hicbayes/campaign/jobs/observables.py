@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from hicbayes.campaign.jobs.hydro import full_events, pool
+from hicbayes.campaign.jobs.stores import full_events, pool, save
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import MOST_CHECK_POINTS
-from hicbayes.design import as_design, latin_hypercube, prior_box
+from hicbayes.design import as_design, latin_hypercube
 from hicbayes.emulator.placement import covering
-from hicbayes.errors import HicbayesError
+from hicbayes.errors import NoResult
 from hicbayes.observables.classes import Sample
 from hicbayes.observables.cuts import sample_of
 from hicbayes.observables.errors import (
@@ -19,12 +19,11 @@ from hicbayes.observables.errors import (
     sampling_error,
     surrogate_error,
 )
-from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import System
 from hicbayes.progress import log
 from hicbayes.seeds import blocks, stream
 from hicbayes.store import schemas
-from hicbayes.store.files import read, write
+from hicbayes.store.files import read
 from hicbayes.surrogate.averages import Ensemble, averages, predict_events
 from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
 from hicbayes.surrogate.predictor import Predictor, State
@@ -50,8 +49,7 @@ def _averages(plan: Plan, network: Network, system: str, points: xr.Dataset, lab
     campaign, series = plan.campaign, plan.series(system)
     collisions = blocks(campaign.system(system), campaign.observables.events, campaign.seed, label)
     ensemble = Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0)
-    reference = Parameters.from_vector(np.clip(campaign.parameters.vector(), *prior_box(campaign.priors)))
-    return averages(ensemble, points, series), sampling_error(ensemble.sample(reference), ensemble.block, series)
+    return averages(ensemble, points, series), sampling_error(ensemble.sample(plan.check_point), ensemble.block, series)
 
 
 def observables(plan: Plan, system: str) -> None:
@@ -76,14 +74,14 @@ def observables(plan: Plan, system: str) -> None:
             _refuse_if_lost(both_ways(full_events(plan, system, "depth"), campaign.system(system)), pairs[0], system)
     result, sampling = _averages(plan, network, system, _emulator_points(plan), "averages")
     result = result.merge(errors_dataset({"sampling": sampling} | errors, checks))
-    write(result, schemas.OBSERVABLES, plan.observables(system), campaign)
+    save(plan, result, schemas.OBSERVABLES, plan.observables(system))
 
 
 def _refuse_if_lost(new: tuple[Sample, Sample], familiar: tuple[Sample, Sample], system: str) -> None:
     quantity, ratio, least = worst_excess(new, familiar)
     finding = f"on the changed {system}, the surrogate misses `{quantity.name}` by {ratio:.2f} times its usual error"
     if least > LARGEST_EXCESS:
-        raise HicbayesError(
+        raise NoResult(
             f"this scenario is refused: {finding}. Remove it, or put the nucleus under `collisions` in a campaign of "
             "its own, which trains the network on it"
         )
@@ -97,4 +95,4 @@ def truth_observables(plan: Plan, system: str) -> None:
         plan, from_dataset(read(schemas.SURROGATE, plan.surrogate())), system, points, "truths"
     )
     result = result.merge(errors_dataset({"sampling": sampling}, []))
-    write(result, schemas.OBSERVABLES, plan.truth_observables(system), plan.campaign)
+    save(plan, result, schemas.OBSERVABLES, plan.truth_observables(system))

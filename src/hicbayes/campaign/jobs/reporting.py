@@ -1,19 +1,28 @@
-"""The jobs that write the pages."""
+"""The job that writes the pages, and publishes the result."""
+
+from collections.abc import Mapping
+from pathlib import Path
 
 import xarray as xr
 
-from hicbayes.campaign.jobs.hydro import full_events
+from hicbayes.campaign.jobs.stores import full_events
 from hicbayes.campaign.plan import Plan
+from hicbayes.campaign.result import finished_stores, publish
 from hicbayes.config.campaign import BASELINE
 from hicbayes.experiment.measurements import measurements
-from hicbayes.report.page import write_report, write_validation
-from hicbayes.report.results import Fit, Results, SystemResults
+from hicbayes.progress import log
+from hicbayes.report.checks import Validation, validation_of
+from hicbayes.report.fit import Failure, Fit, fit_name
+from hicbayes.report.page import write_report
+from hicbayes.report.results import Results, SystemResults
 from hicbayes.store import schemas
+from hicbayes.store.atomic import scratch_for
 from hicbayes.store.files import read, read_tree
+from hicbayes.store.records import failure_of
 
 
-def results_of(plan: Plan) -> Results:
-    campaign, rivals = plan.campaign, plan.rivals()
+def results_of(plan: Plan, crashed: Mapping[Path, str]) -> Results:
+    campaign, rivals, fits, failures = plan.campaign, plan.rivals(), [], []
     systems = {
         name: SystemResults(
             read(schemas.EMULATOR, plan.emulator(name)),
@@ -22,25 +31,37 @@ def results_of(plan: Plan) -> Results:
         )
         for name in campaign.systems
     }
-    fits = [
-        Fit(
-            name,
-            branch.campaign,
-            sigma_th,
-            read_tree(schemas.POSTERIOR, path),
-            read(schemas.EVIDENCE, branch.evidence()) if branch in rivals and path == branch.main_posterior() else None,
-        )
-        for name, branch in {BASELINE: plan, **plan.scenarios}.items()
-        for sigma_th, path in branch.posteriors().items()
-    ]
-    return Results(campaign, systems, fits)
+
+    def has_result(path: Path, name: str) -> bool:
+        if (cause := crashed.get(path) or failure_of(path)) is not None:
+            failures.append(Failure(name, cause))
+        return cause is None
+
+    for scenario, branch in {BASELINE: plan, **plan.scenarios}.items():
+        for sigma_th, path in branch.posteriors().items():
+            name, evidence = fit_name(scenario, sigma_th), None
+            if path == plan.main_posterior() or has_result(path, name):
+                compared = branch in rivals and path == branch.main_posterior()
+                if compared and has_result(branch.evidence(), f"evidence of {name}"):
+                    evidence = read(schemas.EVIDENCE, branch.evidence())
+                fits.append(Fit(scenario, branch.campaign, sigma_th, read_tree(schemas.POSTERIOR, path), evidence))
+    return Results(campaign, systems, fits, failures)
 
 
-def report(plan: Plan) -> None:
-    write_report(results_of(plan), plan.folder)
-
-
-def validation_report(plan: Plan) -> None:
+def _validation(plan: Plan, results: Results) -> Validation | None:
+    """If the target `validate` has tested this very fit."""
+    if not all(path.exists() for path in plan.validation_inputs()):
+        return None
     closures = xr.concat([read(schemas.CLOSURE, path) for path in plan.closures()], "truth")
-    events = {system: full_events(plan, system, "median") for system in plan.campaign.systems}
-    write_validation(results_of(plan), closures, events, plan.folder)
+    return validation_of(results, closures, {name: full_events(plan, name, "median") for name in plan.campaign.systems})
+
+
+def report(plan: Plan, config_file: str, crashed: Mapping[Path, str] = {}) -> None:
+    """`crashed` has the cause for each store of a scenario that is missing."""
+    results, stores = results_of(plan, crashed), finished_stores(plan)
+    with scratch_for(plan.folder / "report.html") as pages:
+        verdicts = write_report(results, _validation(plan, results), config_file, list(stores), pages)
+        publish(plan, stores, pages, verdicts.failed)
+    for name, one in (verdicts.main | verdicts.others).items():
+        if one.verdict in ("fail", "warn"):
+            log.warning(f"{one.verdict.upper()}, {name}: {one.words}")

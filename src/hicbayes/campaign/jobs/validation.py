@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hicbayes.campaign.jobs.hydro import main_samples
+from hicbayes.campaign.jobs.stores import main_samples, save
 from hicbayes.campaign.plan import Plan
 from hicbayes.design import as_design, posterior_draws, prior_box
 from hicbayes.physics.parameters import VARIABLES
 from hicbayes.progress import progress
 from hicbayes.seeds import stream
 from hicbayes.store import schemas
-from hicbayes.store.files import read, write
+from hicbayes.store.files import read
 
 
 def truths(plan: Plan) -> None:
@@ -27,13 +27,13 @@ def truths(plan: Plan) -> None:
         rng.uniform(*prior_box(campaign.priors), (sizes.prior_truths, len(VARIABLES))),
         np.median(samples, axis=0),
     ]
-    write(as_design(np.vstack(points)), schemas.DESIGN, plan.truths, campaign)
+    save(plan, as_design(np.vstack(points)), schemas.DESIGN, plan.truths)
 
 
 def closures(plan: Plan, numbers: range, output: Path) -> None:
     from hicbayes.campaign.jobs.posterior import analysis_of
     from hicbayes.inference.closure import CALIBRATION_SIGMA_TH, closure
-    from hicbayes.inference.posterior import on_device
+    from hicbayes.inference.problem import on_device
 
     campaign, analysis = plan.campaign, analysis_of(plan)
     # The truths have no nonflow, and their theory uncertainty is known.
@@ -45,4 +45,4 @@ def closures(plan: Plan, numbers: range, output: Path) -> None:
             sigma_th = 0.0 if number < campaign.validation.posterior_truths else CALIBRATION_SIGMA_TH
             results.append(closure(model, analysis, known, number, sigma_th, stream(campaign.seed, "closure", number)))
             bar.update()
-    write(xr.concat(results, "truth"), schemas.CLOSURE, output, campaign)
+    save(plan, xr.concat(results, "truth"), schemas.CLOSURE, output)

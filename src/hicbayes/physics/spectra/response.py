@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.cache import cached_file, source_digest
+from hicbayes.cache import cached_file
 from hicbayes.kernels.device import Array, Device
-from hicbayes.physics.eos import GAP, EquationOfState
+from hicbayes.physics.eos import EquationOfState
 from hicbayes.physics.evolution import EventFailure, Failure
 from hicbayes.physics.hadron_gas import NODES
 from hicbayes.physics.hadrons import HadronTable
@@ -18,13 +19,15 @@ from hicbayes.physics.spectra.decays import decay_operator
 from hicbayes.physics.spectra.multipoles import COMPONENTS, SHAPES, TERMS, coefficients
 from hicbayes.physics.spectra.thermal import radial_functions
 from hicbayes.physics.surface import Surface
+from hicbayes.source import code_digest
 
 _ROOT_T_STEP = 0.006  # sqrt(GeV): nodes are 5 MeV apart at 150 MeV
+_IDEAL = sum(term.source == "equilibrium" for term, _ in COMPONENTS)  # they come first
 _FACES_AT_ONCE = {"cpu": 1 << 13, "reference": 1 << 13, "gpu": 1 << 20}  # on a CPU, what fits the cache
 
 
 def _stored(name: str, hadrons: HadronTable, build: Callable[[], np.ndarray]) -> np.ndarray:
-    key = f"{name}-{hadrons.fingerprint}-{source_digest('physics/spectra', 'physics/hadron_gas.py')}.npy"
+    key = f"{name}-{hadrons.fingerprint}-{code_digest('physics.spectra.decays', 'physics.spectra.boost')}.npy"
 
     def save(path: Path) -> None:
         np.save(path, build())
@@ -42,16 +45,17 @@ def _operators(hadrons: HadronTable, device: Device) -> tuple[Array, Array]:
 
 
 def temperature_nodes(coldest: float, t_chem: float, hottest: float) -> np.ndarray:
-    """Rising, with one node on each side of t_chem, where the bulk correction jumps."""
+    """Rising, with one at t_chem, where the chemical potentials have a kink. The others do not move with it."""
+    count = int((np.sqrt(hottest) - np.sqrt(coldest)) / _ROOT_T_STEP) + 2
+    nodes = np.linspace(np.sqrt(coldest), np.sqrt(hottest), count) ** 2
+    return np.unique(np.r_[nodes, t_chem].clip(coldest, hottest))
 
-    def between(low: float, high: float) -> np.ndarray:
-        nodes = np.linspace(np.sqrt(low), np.sqrt(high), int((np.sqrt(high) - np.sqrt(low)) / _ROOT_T_STEP) + 2) ** 2
-        return nodes.clip(low, high)
 
-    above = t_chem * (1 + GAP)
-    if coldest < t_chem < above < hottest * (1 - GAP):
-        return np.r_[between(coldest, t_chem), between(above, hottest)]
-    return between(coldest, hottest)
+class Spectra(NamedTuple):
+    """In 1/GeV."""
+
+    viscous: np.ndarray  # complex [event, species, harmonic, p_T]: dN/(dy dp_T) <exp(i n phi)>
+    ideal: np.ndarray  # [event, species, p_T]: dN/(dy dp_T) of the same surface without delta f
 
 
 class Response:
@@ -80,11 +84,11 @@ class Response:
             boost = boosts[:, SHAPES.index((term.degree, term.order, part))].reshape(*shape[:2], NODES, -1)
             xp.matmul(radial[term.source, term.degree][:, None], boost, out=self._table[:, :, :, index])
 
-    def spectra(self, surface: Surface, events: int) -> np.ndarray:
-        """Complex [event, species, harmonic, p_T], in 1/GeV."""
+    def spectra(self, surface: Surface, events: int) -> Spectra:
         xp, nodes = self._device.xp, self._temperature
         if not len(surface.event):
-            return np.zeros((events, *self._table.shape[:2], len(PT)), np.complex64)
+            nothing = np.zeros((events, *self._table.shape[:2], len(PT)), np.complex64)
+            return Spectra(nothing, nothing[:, :, 0].real)
         flow = xp.arcsinh(xp.arcsinh(xp.hypot(surface.u_x, surface.u_y))) / FLOW_STEP
         if flow.max() >= FLOW_NODES - 1:
             raise EventFailure(int(surface.event[flow.argmax()]), Failure.TOO_FAST)
@@ -105,7 +109,9 @@ class Response:
         real, imaginary = np.split(
             self._device.to_host(by_harmonic @ table.reshape(*table.shape[:2], -1, len(PT))), 2, 2
         )
-        return np.moveaxis(real + 1j * imaginary, 2, 0)
+        ideal_moments = by_bin[:, :, :, 0, :_IDEAL, 0].transpose(1, 0, 3, 2).reshape(table.shape[2], events, -1)
+        ideal = ideal_moments @ table[:, 0, :, :_IDEAL].reshape(len(table), table.shape[2], -1, len(PT))
+        return Spectra(np.moveaxis(real + 1j * imaginary, 2, 0), self._device.to_host(ideal.sum(axis=1)).swapaxes(0, 1))
 
     def _face_moments(self, faces: Surface) -> Array:
         """Real [face, (harmonic, component, real or imaginary)]: the coefficients, times exp(i n phi) of the flow."""

@@ -1,0 +1,86 @@
+"""The tables of the parameters and of the data."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from hicbayes.emulator.prediction import QUANTILES
+from hicbayes.experiment.measurements import measured_series
+from hicbayes.physics.parameters import VARIABLES, Parameters
+from hicbayes.report.fit import Fit
+from hicbayes.report.results import Results
+from hicbayes.report.style import label
+from hicbayes.report.verdicts import Verdicts
+from hicbayes.tables import as_text
+
+MARKS = {"prior": "\N{DAGGER}", "lower edge": "\N{DOWNWARDS ARROW}", "upper edge": "\N{UPWARDS ARROW}"}
+_LATEX_MARKS = {"prior": r"\dagger", "lower edge": r"\downarrow", "upper edge": r"\uparrow"}
+
+
+def interval(median: float, q05: float, q95: float) -> tuple[str, str, str]:
+    """The median and its distances to the ends, to two digits of the smaller distance."""
+    digits = max(0, 1 - int(np.floor(np.log10(min(median - q05, q95 - median))))) if q05 < median < q95 else 3
+    return f"{median:.{digits}f}", f"+{q95 - median:.{digits}f}", f"-{median - q05:.{digits}f}"
+
+
+def intervals(fit: Fit) -> pd.Series:
+    """By parameter: the three parts of `interval`, and what sets it."""
+    return fit.summary.set_index("parameter").apply(lambda row: (*interval(*row[list(QUANTILES)]), row.set_by), axis=1)
+
+
+def summary(results: Results, verdicts: Verdicts) -> pd.DataFrame:
+    fits = results.baselines + results.scenarios
+    return pd.concat([fit.summary.assign(verdict=verdicts.label(fit)) for fit in fits], ignore_index=True)
+
+
+def latex(results: Results, verdicts: Verdicts) -> str:
+    symbols = {name: f"${field.title}$" for name, field in Parameters.model_fields.items()}
+    symbols |= {name: label(name) for name in VARIABLES}
+    fits = results.baselines
+
+    def cell(median: str, above: str, below: str, set_by: str) -> str:
+        return f"${median}^{{{above}}}_{{{below}}}" + (rf"\,{{{_LATEX_MARKS[set_by]}}}$" if set_by in MARKS else "$")
+
+    def across(text: str) -> str:
+        return rf"\multicolumn{{{len(fits) + 1}}}{{l}}{{{text}}} \\"
+
+    labels = {rf"$\sigma_\mathrm{{th}} = {100 * fit.sigma_th:g}\%$": verdicts.label(fit) for fit in fits}
+    failures = [
+        across(rf"\textbf{{At {name}, {text.partition(';')[0]}}}") for name, text in labels.items() if "fail" in text
+    ]
+    rows = [["Parameter", *labels]] + [
+        [symbols.get(name, name.replace("_", r"\_")), *(cell(*parts) for parts in row)]
+        for name, row in pd.concat(map(intervals, fits), axis=1).iterrows()
+    ]
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
+    key = across(r"\footnotesize Set by: $\dagger$ the prior; $\downarrow$, $\uparrow$ its lower or upper edge.")
+    comments = [f"% {fit.name}: {verdicts.label(fit)}" for fit in fits]
+    table = [rf"\begin{{tabular}}{{l{'r' * len(fits)}}}", *failures, header, r"\hline", *body, r"\hline", key]
+    return "\n".join([*comments, *table, r"\end{tabular}", ""])
+
+
+def _ranges(classes: np.ndarray) -> str:
+    """Such as 0-10, 20-80."""
+    edges, counts = np.unique(classes, return_counts=True)
+    return ", ".join(f"{low:g}-{high:g}" for low, high in edges[counts == 1].reshape(-1, 2))
+
+
+def sources(results: Results) -> pd.DataFrame:
+    """One row for each fitted series."""
+    return pd.DataFrame(
+        {
+            "system": name,
+            "observable": one.series.observable,
+            "points": one.fitted.sum(),
+            "centrality": _ranges(np.array(one.series.classes)[one.fitted]),
+            **one.series.cut._asdict(),
+            "source": as_text(one.source),
+            "arxiv": found[1]
+            if (found := re.fullmatch(r"[A-Z]+ (\d{4}\.\d{4,5}|[a-z-]+/\d{7}) .*", one.source))
+            else "",
+        }
+        for name in results.systems
+        for one in measured_series(name, results.campaign)
+        if one.fitted.any()
+    )
