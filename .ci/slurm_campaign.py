@@ -50,18 +50,22 @@ def with_gpu_nodes():
 
 
 def first_training_job(snakemake):
-    log = Path("results/smallest/logs/surrogate.log")
     while snakemake.poll() is None:
-        if log.exists() and (found := re.search(r"SLURM job (\d+)", log.read_text())):
-            return found[1]
+        for log in Path("results/smallest/logs").glob("surrogate-*.log"):
+            if found := re.search(r"SLURM job (\d+)", log.read_text()):
+                return found[1]
         time.sleep(0.1)
     raise AssertionError("the campaign ended before its training")
 
 
 def without_gpu_nodes():
-    """The first attempt at training hangs until its time limit, which is brought forward to spare the wait."""
+    """The first attempt at training hangs until its time limit, which is brought forward to spare the wait.
+
+    Meanwhile the config is spoilt, which the later jobs must not notice.
+    """
     snakemake = subprocess.Popen(SNAKEMAKE)
     number = first_training_job(snakemake)
+    Path("config/smallest.yaml").write_text("seed: [")
     output_of("scancel", "--signal=STOP", number)
     assert re.search(r"^surrogate +0 +1 ", output_of("hicbayes", "status", "smallest"), re.MULTILINE)
     output_of("scontrol", "update", f"JobId={number}", "EndTime=now+2")

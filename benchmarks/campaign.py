@@ -22,7 +22,7 @@ def rules(plan):
         )
     system = plan.campaign.systems[0]
     events = read(schemas.OBSERVABLES, plan.observables(system)).sizes["point"] * plan.campaign.observables.events
-    seconds = logs.read(plan.folder / f"logs/observables/{system}.log").cpu_seconds
+    seconds = logs.read(plan.log_of(plan.observables(system))).cpu_seconds
     yield Row(
         f"`{plan.campaign.name}`, surrogate events, with initial states and checks",
         f"{events / seconds:,.0f} per second",

@@ -11,7 +11,8 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from benchmarks import Row, cpu_seconds
 from hicbayes.campaign.jobs.posterior import analysis_of
 from hicbayes.design import to_unit_cube
-from hicbayes.inference.posterior import Convergence, sample
+from hicbayes.inference.limits import Convergence
+from hicbayes.inference.posterior import sample
 from hicbayes.physics.parameters import VARIABLES
 
 WALKERS = 300  # the paper's

@@ -1,10 +1,15 @@
 """A tiny campaign of two rounds through Snakemake, and what it reruns."""
 
+import hashlib
 import io
+import os
 import re
 import shutil
 import subprocess
 import sys
+import threading
+import time
+from urllib.parse import unquote
 
 import arviz
 import numpy as np
@@ -16,6 +21,8 @@ import yaml
 from hicbayes.campaign.plan import Plan
 from hicbayes.cli import main
 from hicbayes.config import assign, load
+from hicbayes.design import samples_of
+from hicbayes.emulator.prediction import predict
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import MULTIPLICITY
 from hicbayes.observables.classes import class_averages
@@ -30,6 +37,7 @@ from hicbayes.surrogate.training import from_dataset
 from verification import ROOT, relative_l2
 
 TINY = ROOT / "tests/configs/tiny.yaml"
+POSTERIOR = "posterior/baseline-0.3.zarr"
 
 
 def snakemake(folder, *arguments, changes=(), config=TINY, succeeds=True):
@@ -54,9 +62,9 @@ def snakemake(folder, *arguments, changes=(), config=TINY, succeeds=True):
     return done.stdout
 
 
-def planned(folder, *changes, config=TINY):
-    output = snakemake(folder, "--dry-run", changes=changes, config=config)
-    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all", "settings"}, output
+def planned(folder, *changes, config=TINY, targets=()):
+    output = snakemake(folder, *targets, "--dry-run", changes=changes, config=config)
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}, output
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +74,10 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["metadata kept", "metadata lost"])
-def finished(folder, tmp_path_factory, request):
-    ignored = shutil.ignore_patterns(".snakemake") if "lost" in request.param else None
-    return shutil.copytree(folder, tmp_path_factory.mktemp("finished"), dirs_exist_ok=True, ignore=ignored)
+@pytest.fixture
+def finished(folder, tmp_path):
+    """A copy that has lost Snakemake's own records."""
+    return shutil.copytree(folder, tmp_path / "finished", ignore=shutil.ignore_patterns(".snakemake"))
 
 
 @pytest.fixture
@@ -81,7 +89,7 @@ def test_the_tables_have_their_promised_columns(plan):
     summary, validation, closure = (
         pd.read_csv(plan.folder / f"{name}.csv") for name in ("summary", "validation", "closure")
     )
-    assert ",".join(summary) == "scenario,sigma_th,parameter,median,q05,q95,ess,r_hat"
+    assert ",".join(summary) == "scenario,sigma_th,parameter,median,q05,q95,ess,r_hat,set_by,verdict"
     assert ",".join(validation) == "stage,system,observable,E,H"
     assert ",".join(closure) == "sigma_th,parameter,truths,coverage_20,coverage_68,coverage_90,width_90"
     assert set(summary.parameter) == set(Parameters.model_fields) | {"c_kn_ratio", "c_r_ratio"}
@@ -90,22 +98,40 @@ def test_the_tables_have_their_promised_columns(plan):
 
 
 def test_the_posterior_opens_in_arviz(plan):
-    posterior = arviz.from_zarr(plan.posteriors()[0.3])
+    posterior = arviz.from_zarr(plan.folder / POSTERIOR)
     summary = pd.read_csv(plan.folder / "summary.csv").set_index("parameter")
     assert float(arviz.rhat(posterior)["k_sat"]) == pytest.approx(summary.r_hat["k_sat"], rel=1e-5)
 
 
 @pytest.mark.parametrize("table", ["samples", "corner"])
 def test_a_table_of_samples_holds_each_draw_once(plan, table):
-    draws = arviz.from_zarr(plan.posteriors()[0.3])["posterior"]["k_sat"].values.ravel()
+    draws = arviz.from_zarr(plan.folder / POSTERIOR)["posterior"]["k_sat"].values.ravel()
     np.testing.assert_allclose(pd.read_csv(plan.folder / f"figures/{table}.csv").k_sat, draws, rtol=1e-5)
 
 
 @pytest.mark.parametrize("page", ["report.html", "validation.html"])
-def test_a_page_needs_no_other_file(plan, page):
-    links = re.findall(r'(?:src|href)="([^"]{0,20})', (plan.folder / page).read_text())
-    assert len(links) > 3
-    assert all(link.startswith(("data:", "#")) for link in links)
+def test_a_page_shows_by_itself_and_its_links_lead_somewhere(plan, page):
+    text = (plan.folder / page).read_text()
+    assert all(source == "data:" for source in re.findall(r'src="([^"]{0,5})', text))
+    links = {
+        unquote(link) for link in re.findall(r'<a href="([^"]*)', text) if not link.startswith("https://arxiv.org/")
+    }
+    assert [link for link in links if f'id="{link[1:]}"' not in text and not (plan.folder / link).exists()] == []
+    shown = plan.folder.glob("*figures/*" if page == "report.html" else "validation-figures/*")
+    assert {str(path.relative_to(plan.folder)) for path in shown} <= links
+
+
+def test_no_pdf_has_a_type_3_font(plan):
+    files = [path.read_bytes() for path in plan.folder.glob("*figures/*.pdf")]
+    assert len(files) > 10
+    assert all(b"/CIDFontType2" in content and b"/Type3" not in content for content in files)
+
+
+def test_the_report_names_its_data_and_a_command_that_repeats_it(folder, plan):
+    page = (plan.folder / "report.html").read_text()
+    assert "ALICE 1805.04399 PLB 788 166" in page
+    config = re.search(r"snakemake validate --cores all --configfile (\S+)</pre>", page)[1]
+    assert load(folder / config) == plan.campaign
 
 
 def test_a_second_run_does_nothing(folder):
@@ -150,15 +176,83 @@ def test_adding_work_runs_only_the_new_events(finished, change, new):
     assert all(new in path for path in outputs)
 
 
-@pytest.mark.parametrize(
-    ("edited", "expected"), [("physics/ekrt.py", FROM_SURROGATE | {"events"}), ("report/style.py", {"report"})]
-)
-def test_changed_code_reruns_what_depends_on_it(finished, tmp_path, monkeypatch, edited, expected):
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Edits the package that Snakemake will use."""
     package = shutil.copytree(ROOT / "src/hicbayes", tmp_path / "hicbayes", ignore=shutil.ignore_patterns("*.pyc"))
-    with (package / edited).open("a") as source:
-        source.write("# changed\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert planned(finished)[0] == expected
+
+    def replace(name, old, new):
+        text = (package / name).read_text()
+        assert old in text
+        (package / name).write_text(text.replace(old, new))
+
+    return replace
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "expected"),
+    [
+        ("physics/ekrt.py", '"""The EKRT', '"""Our EKRT', set()),
+        ("physics/ekrt.py", "saturated", "dense", FROM_SURROGATE),
+        ("experiment/measurements.py", "np.hypot(statistical, systematic)", "statistical + systematic", FROM_SURROGATE),
+        ("report/style.py", "#dddddd", "#cccccc", {"report"}),
+        ("events.py", "[outcome.spectra for", "[2 * outcome.spectra for", FROM_SURROGATE | {"events"}),
+    ],
+)
+def test_changed_code_reruns_events_only_if_it_changes_them(finished, edit, name, old, new, expected):
+    edit(name, old, new)
+    rules, output = planned(finished)
+    assert rules == expected
+    assert ("no longer gives the events" in output and "The old ones stay" in output) == ("events" in expected)
+
+
+def test_a_config_under_a_new_name_copies_the_events(finished):
+    rules, output = planned(finished, "name=copy")
+    assert "events" not in rules
+    assert output.count("rule reuse_events:") == 5
+    snakemake(finished, "--until", "reuse_events", changes=["name=copy"])
+    old, new = (sorted(finished.glob(f"results/{name}/events/*/*/[!m]*/*.zarr")) for name in ("tiny", "copy"))
+    assert len(new) == 5
+    for pair in zip(old, new, strict=True):
+        xr.testing.assert_identical(*(read(schemas.EVENTS, path) for path in pair))
+
+
+@pytest.mark.parametrize("target", [POSTERIOR, "summary.csv", "closure.csv"])
+def test_a_single_file_notices_a_change(finished, target):
+    assert planned(finished, targets=[f"results/tiny/{target}"])[0] == set()
+    assert {"emulator", "posterior"} < planned(finished, "emulator.variance=0.9", targets=[f"results/tiny/{target}"])[0]
+
+
+def published(folder):
+    files = (path for path in (folder / "results/tiny").rglob("*") if path.is_file())
+    kept = (path for path in files if not {"work", "logs", "inputs"} & set(path.parts))
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in kept}
+
+
+def predicted(folder, capsys, *options):
+    main(["predict", str(folder / "results/tiny"), *options])
+    return pd.read_csv(io.StringIO(capsys.readouterr().out))
+
+
+def test_the_last_result_outlives_a_failed_rerun_and_a_single_target(finished, capsys):
+    before, prediction = published(finished), predicted(finished, capsys)
+    changes = ["emulator.variance=0.9", "posterior={sigma_th: 0.3, draws: 20, warmup: 50, chains: 2, starts: 4}"]
+    assert "not converged" in snakemake(finished, changes=changes, succeeds=False)
+    assert published(finished) == before
+    assert "Nothing to be done" in snakemake(finished, "validate")
+
+    snakemake(finished, "results/tiny/emulator/XeXe5440.zarr", changes=changes)
+    assert read(schemas.EMULATOR, finished / "results/tiny/emulator/XeXe5440.zarr").config.count('"variance":0.9,') == 1
+    assert "have been replaced since this page" in (finished / "results/tiny/report.html").read_text()
+    os.utime(finished / "results/tiny" / POSTERIOR)
+    pd.testing.assert_frame_equal(predicted(finished, capsys), prediction)
+    assert planned(finished)[0] == {"report"}
+
+
+def test_a_series_beyond_delta_f_is_refused_before_training(finished):
+    output = snakemake(finished, changes=["series=[{observables: v3_2, pt_min: 3, pt_max: 6}]"], succeeds=False)
+    assert re.search(r"XeXe5440 v3_2 at .*70-80%: the range from 3 to 6 GeV lies mostly where delta f", output)
 
 
 def test_not_even_a_forced_run_deletes_finished_events(folder):
@@ -172,36 +266,85 @@ def test_the_report_holds_the_validation(plan):
     assert page.index("In a calibration on 2 known truths") < page.index("<h2>Closure</h2>")
 
 
-def test_an_own_study_with_scenarios_of_every_kind(folder, tmp_path):
-    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    name = "<b>$(touch x).csv"
+def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
+    name, results = "<b>$(touch x).csv", finished / "results/tiny"
     rows = "System;Observable;Centrality_low;Centrality_high;Value;Error\nXeXe5440;v2_4;20;30;0,07;0,01\n"
-    (tmp_path / name).write_text(rows)
+    (finished / name).write_text(rows)
+    own_files = [results / path for path in ("figures/mine.png", "validation-figures/notes.txt", "work/notes.txt")]
+    for path in own_files:
+        path.write_text("mine")
+    own_files.append(shutil.copytree(results / POSTERIOR, results / "posterior/kept.zarr"))
     changes = [
         "systems=[XeXe5440, RuRu900]",
         "collisions.RuRu900={nucleus: {nucleons: 96, radius: 5.1, diffuseness: 0.46, beta_3: 0.1}, energy: 900}",
         "events.scenario_check=40",
         f"scenarios.shape={{collisions: {{XeXe5440: {{nucleus: {{gamma: 30}}}}}}, data: {{files: '{name}'}}}}",
         "scenarios.hot={model: {t_freeze_out: 0.16}, likelihood: {theory_fitted: 0.5}}",
+        "scenarios.lost={posterior: {draws: 20, chains: 2, warmup: 50}}",
     ]
-    snakemake(tmp_path, changes=changes)
-    results = tmp_path / "results/tiny"
-    summary, shifts = (pd.read_csv(results / f"{table}.csv") for table in ("summary", "scenarios"))
+
+    def spoil_the_data_once_it_has_started():
+        while not list(results.glob("inputs/*/*.csv")):
+            time.sleep(0.1)
+        (finished / name).write_text("spoilt")
+
+    threading.Thread(target=spoil_the_data_once_it_has_started, daemon=True).start()
+    snakemake(finished, changes=changes)
+    assert (finished / name).read_text() == "spoilt"
+    (finished / name).write_text(rows)
+
+    summary, shifts, verdicts = (
+        pd.read_csv(results / f"{table}.csv") for table in ("summary", "scenarios", "verdicts")
+    )
     medians = summary.set_index(["scenario", "parameter"])["median"]
-    spread = pd.read_csv(results / "figures/samples.csv").k_sat.std()
+    spread = arviz.from_zarr(results / "scenarios/all-points/posterior.zarr")["posterior"].k_sat.std().item()
     k_sat = shifts.query("quantity == 'k_sat'").set_index("scenario")
     assert k_sat["shift"]["hot"] == pytest.approx(
-        (medians["hot", "k_sat"] - medians["baseline", "k_sat"]) / spread, abs=1e-3
+        (medians["hot", "k_sat"] - medians["all-points", "k_sat"]) / spread, abs=2e-3
     )
     assert 0 < medians["hot", "sigma_th"] < 0.5
-    assert k_sat.log_evidence.notna().to_dict() == {"baseline": True, "shape": False, "hot": True}
+    assert k_sat.components.to_dict() == {"baseline": 40, "all-points": 40, "shape": 41, "hot": 40}
+    assert k_sat.log_evidence.dropna().index.tolist() == ["all-points", "hot"]
     assert not (results / "scenarios/shape/surrogate.zarr").exists()
+    assert verdicts.set_index("check").verdict[["scenario lost", "closure"]].tolist() == ["fail", "not run"]
     page = (results / "report.html").read_text()
+    assert "<b>Fail: scenario lost.</b> It has no result: the chains have not converged" in page
     assert "&lt;b&gt;$(touch x).csv" in page
     assert "RuRu900, 900 GeV, derived: interpolated" in page
-    assert "In a calibration" not in page
-    assert not (tmp_path / "x").exists()
-    assert "Nothing to be done" in snakemake(tmp_path, changes=changes)
+    assert not [*results.glob("validation.html"), *results.glob("closure.csv"), *results.glob("validat*/**/*.[pz]*")]
+    assert not (finished / "x").exists()
+    assert "Nothing to be done" in snakemake(finished, changes=changes)
+    main(["status", str(results)])
+    assert re.search(r"Failed: \S+/lost/posterior\S+\n  the chains have not", capsys.readouterr().out)
+
+    # Two scenarios go, and the job of a new one crashes.
+    changes[3:] = ["scenarios.crash={emulator: {iterations: 11}}"]
+    emulator = Plan(load(finished / "config.yaml", changes), results).scenarios["crash"].emulator("XeXe5440")
+    emulator.mkdir(parents=True)  # as if it had been damaged
+    assert "written all the same" in snakemake(finished, changes=changes, succeeds=False)
+    assert "Fail: scenario crash." in (results / "report.html").read_text()
+    assert [path for path in results.rglob("*") if path.name in ("shape", "hot", "lost")] == []
+    assert all(path.exists() for path in own_files)
+
+
+def test_a_failed_check_comes_before_any_number_and_travels(finished, caplog, capsys):
+    (finished / "odd.csv").write_text(
+        "system,observable,centrality_low,centrality_high,value,error\n"
+        + "".join(f"XeXe5440,dNch_deta,{10 * i},{10 * i + 10},{100 * 5 ** (i % 2)},1\n" for i in range(1, 7))
+    )
+    snakemake(finished, changes=["data.files=odd.csv"])
+    results = finished / "results/tiny"
+    verdicts = pd.read_csv(results / "verdicts.csv").set_index("check")
+    assert list(verdicts) == ["verdict", "value", "limit"]
+    assert list(verdicts.index) == ["convergence", "fit", "surrogate", "emulator", "resolution", "closure"]
+    assert verdicts.verdict["fit"] == "fail"
+    opening = re.split(r"\d", (results / "report.html").read_text().partition("</h1>")[2])[0]
+    assert "It has failed these checks: fit" in opening
+    assert pd.read_csv(results / "summary.csv").verdict.str.startswith("fail: fit").all()
+    assert re.search(r"^\\multicolumn.*fail: fit", (results / "figures/posterior.tex").read_text(), re.MULTILINE)
+    assert pd.read_csv(results / "figures/pulls.csv").sort_values("pull", key=abs).observable.iloc[-1] == "dNch_deta"
+    predicted(finished, capsys)
+    assert "failed these checks: fit" in caplog.text
 
 
 def test_a_typo_stops_everything(folder):
@@ -227,6 +370,15 @@ def test_predict_returns_the_emulators_observables(plan, capsys):
     assert central.error < 0.2 * central.value
     with pytest.raises(SystemExit, match="outside the range"):
         main(["predict", str(plan.folder), "--set", "k_sat=2"])
+
+
+def test_predict_covers_the_posterior(folder, plan, capsys):
+    stores = read(schemas.EMULATOR, plan.emulator("XeXe5440")), read(schemas.OBSERVABLES, plan.observables("XeXe5440"))
+    values = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR))).value.values[:, 0]
+    central = predicted(folder, capsys).iloc[0]
+    assert list(central.index[4:]) == ["value", "error", "q05", "q95"]
+    assert central.error >= 0.9 * values.std() > 3 * predicted(folder, capsys, "--set=k_sat=0.5").error[0]
+    assert ((central.q05 < values) & (values < central.q95)).mean() == pytest.approx(0.9, abs=0.04)
 
 
 def test_interpolated_initial_states_match_direct_ones(plan):

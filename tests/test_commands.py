@@ -1,6 +1,7 @@
 """The settings, `hicbayes simulate` and `hicbayes evolve`, as users call them."""
 
 import io
+import itertools
 import subprocess
 import sys
 
@@ -10,11 +11,13 @@ import pytest
 import xarray as xr
 
 from hicbayes.cli import main
+from hicbayes.commands import simulate
 from hicbayes.config import load
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
 from hicbayes.physics.parameters import Parameters
 from hicbayes.profiles import read_profile
+from hicbayes.store import files
 from scripts import reference_pages
 from verification import ROOT, plane
 
@@ -95,6 +98,55 @@ def test_simulate_describes_alice(tmp_path):
 def test_simulate_takes_a_single_event(tmp_path):
     main(["simulate", "--events", "1", "--set", "model.dx=0.5", "--out", str(tmp_path)])
     assert pd.read_csv(tmp_path / "observables.csv").value.isna().all()
+
+
+def simulate_command(folder, events, *options):
+    return ["simulate", "--system=XeXe5440", f"--events={events}", "--set=model.dx=0.6", f"--out={folder}", *options]
+
+
+def test_a_killed_simulation_resumes_to_the_same_events(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(simulate, "_SAVE_EVENTS", 8)
+    monkeypatch.setattr(files, "_ROWS", 7)  # so that parts and chunks do not line up
+    main(simulate_command(tmp_path / "whole", 40, "--cores=1"))
+    arguments, real = simulate_command(tmp_path / "broken", 40, "--cores=1"), simulate.simulate_in_parts
+
+    def interrupted(*arguments):
+        yield from itertools.islice(real(*arguments), 5)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(simulate, "simulate_in_parts", interrupted)
+        main(arguments)
+    main(arguments)
+    assert "Resuming after the 16 events" in caplog.text
+    whole, broken = (xr.load_dataset(tmp_path / name / "events.zarr") for name in ("whole", "broken"))
+    xr.testing.assert_equal(broken, whole)
+    assert whole.block.values.tolist() == np.repeat(range(10), 4).tolist()
+    assert sorted(path.name for path in (tmp_path / "broken").iterdir()) == ["events.zarr", "observables.csv"]
+
+
+def test_no_command_overwrites_or_mixes_results(tmp_path, caplog):
+    evolve(tmp_path, ALMOND, "--snapshots", "2")
+    main(simulate_command(tmp_path, 2, "--cores=1"))
+    first = (tmp_path / "observables.csv").read_bytes()
+    main(simulate_command(tmp_path, 2, "--cores=1"))  # the same again moves nothing
+    evolve(tmp_path, 2 * ALMOND)
+    assert {str(path.relative_to(tmp_path)) for path in [*tmp_path.glob("*.*"), *tmp_path.glob("earlier-*/*")]} == {
+        *("profile.npy", "events.zarr", "hadrons.csv"),
+        *("earlier-1/events.zarr", "earlier-1/hadrons.csv", "earlier-1/fields.zarr"),
+        *("earlier-2/events.zarr", "earlier-2/observables.csv"),
+    }
+    assert (tmp_path / "earlier-2/observables.csv").read_bytes() == first
+    assert caplog.text.count("moved to") == 2
+
+
+def test_simulate_refuses_a_series_beyond_delta_f(tmp_path):
+    changes = ["zeta_over_s_max=0.15", "t_zeta_max=0.18", "series=[{observables: v2_2, pt_min: 2, pt_max: 3}]"]
+    with pytest.raises(SystemExit, match=r"AuAu200 v2_2 at .*70-80%: the range from 2 to 3 GeV lies mostly where"):
+        main(simulate_command(tmp_path, 40, "--system=AuAu200", "--cores=1", *(f"--set={one}" for one in changes)))
+    flow = pd.read_csv(tmp_path / "observables.csv").query("observable == 'v2_2'").value
+    assert flow.isna().iloc[-1]
+    assert flow.dropna().between(0, 1).all()
 
 
 def test_simulate_never_falls_back_from_a_gpu(tmp_path, no_gpu):

@@ -11,7 +11,9 @@ import sys
 import pytest
 
 from hicbayes.campaign import logs
+from hicbayes.campaign.plan import Plan
 from hicbayes.cli import main
+from hicbayes.config import load
 from verification import ROOT, kills
 
 SMALLEST = ROOT / "tests/configs/smallest.yaml"
@@ -119,15 +121,16 @@ def test_status_counts_what_is_done_and_left(copy, capsys, metadata):
 
 
 def test_status_tells_a_running_job_from_a_killed_or_failed_one(copy, capsys, job):
-    process = job(log := copy / "results/smallest/logs/surrogate.log", "time.sleep(60)")
+    plan = Plan(load(SMALLEST), copy / "results/smallest")
+    process = job(log := plan.log_of(plan.surrogate()), "time.sleep(60)")
     assert status(copy, capsys)[0]["surrogate"] == [0, 1, 0, 0]
     process.send_signal(signal.SIGKILL)
     process.wait()
     counts, text = status(copy, capsys)
     assert counts["surrogate"] == [0, 0, 1, 0]
-    assert "logs/surrogate.log\n  killed" in text
+    assert f"logs/{log.name}\n  killed" in text
     assert job(log, "1 / 0").wait() == 1
-    assert "logs/surrogate.log\n  ZeroDivisionError" in status(copy, capsys)[1]
+    assert f"logs/{log.name}\n  ZeroDivisionError" in status(copy, capsys)[1]
 
 
 def test_status_does_not_trust_the_log_of_a_deleted_store(copy, capsys):

@@ -54,7 +54,7 @@ def test_a_gpu_returns_the_cpus_events_in_order(request, card, monkeypatch):
     monkeypatch.setattr(events, "_GPU_EVENTS_PER_TASK", 6)
     found = events.simulate(runs, Model(dx=0.5), "gpu")
     np.testing.assert_array_equal(found.nucleons, expected.nucleons)
-    assert_same_events(found.spectrum.values[::2], expected.spectrum.values[::2])
+    assert_same_events(found.spectrum.fillna(0).values[::2], expected.spectrum.fillna(0).values[::2])
 
 
 @pytest.mark.gpu

@@ -8,7 +8,7 @@ from hicbayes.experiment.measurements import measurements, rebin, series_of
 from hicbayes.observables.catalogue import MULTIPLICITY, OBSERVABLES, Cut, Series, quantities_of
 from hicbayes.observables.classes import Sample, class_averages, jackknife
 from hicbayes.observables.cuts import integration_weights
-from hicbayes.observables.errors import Comparison, resolution_error
+from hicbayes.observables.errors import Comparison, compare, resolution_error, surrogate_error
 from hicbayes.physics.spectra.boost import PT
 from hicbayes.physics.systems import SYSTEMS
 
@@ -79,6 +79,24 @@ def test_the_resolution_bias_is_exact_for_a_second_order_error():
     error = resolution_error(Comparison(np.array([1 + 0.28**2]), np.array([1 + 0.14**2]), np.zeros((1, 1))))
     assert error.bias[0] == pytest.approx(0.28**2)
     assert error.covariance[0, 0] == pytest.approx(0.28**4)
+
+
+def test_a_swap_of_ranks_is_no_error():
+    """Two calculations with the same flow in every event, and multiplicities that differ by 3%."""
+    series, rng = one("v2_2", 100, ((0, 5), (5, 10))) + one("v3_2", 100), np.random.default_rng(1)
+    exact = toy_sample(series, 60, rng, lambda centrality: 0.03)
+    blurred = Sample(exact.values | {MULTIPLICITY: exact.values[MULTIPLICITY] * rng.normal(1, 0.03, 60)}, {})
+    assert np.abs(np.log(class_averages(blurred, series) / class_averages(exact, series))).max() > 0.1
+    error = resolution_error(compare(blurred, exact, np.arange(60) % 10, series))
+    assert np.sqrt(np.diag(error.covariance)).max() < 0.03
+
+
+def test_a_bias_that_is_mostly_noise_is_covered_but_not_subtracted():
+    check = Comparison(np.array([0.01, 0.1]), np.zeros(2), 0.01**2 * np.eye(2))
+    np.testing.assert_allclose(resolution_error(check).bias, [0, 0.4 / 3])
+    error = surrogate_error([check, check])
+    np.testing.assert_allclose(error.bias, [0, 0.1])
+    np.testing.assert_allclose(np.diag(error.covariance), [1.5e-4, 0.5e-4])
 
 
 def test_the_fitted_points_are_those_of_table_3():

@@ -1,11 +1,14 @@
-"""Stores that version 0.1.0 wrote, cut down to a few rows, and what that version predicted from its emulator."""
+"""Stores of version 0.1.0, cut down to a few rows, a small campaign of 0.4.0, and what each version predicted."""
 
+import io
+import json
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from hicbayes.cli import main
 from hicbayes.config import Campaign
 from hicbayes.emulator.prediction import Processes, predict
 from hicbayes.store import schemas
@@ -33,3 +36,26 @@ def test_an_emulator_predicts_what_it_did(released, monkeypatch):
     np.testing.assert_allclose(
         np.c_[found.value[0], found.error[0]], pd.read_csv(released / "predicted.csv"), rtol=1e-8
     )
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/campaign-0.4.0.tar.xz", tmp_path, filter="data")
+    return tmp_path
+
+
+def test_a_campaign_predicts_what_it_did(campaign, capsys):
+    shutil.copytree(campaign / "posterior/baseline-0.3.zarr", campaign / "posterior/baseline-0.1.zarr")  # the newest
+    main(["predict", str(campaign), "--set", "k_sat=0.6"])
+    expected = pd.read_csv(campaign / "predicted.csv")
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(capsys.readouterr().out))[list(expected)], expected, rtol=1e-5
+    )
+
+
+def test_an_old_posterior_never_meets_a_newer_emulator(campaign):
+    metadata = json.loads((path := campaign / "emulator/XeXe5440.zarr/zarr.json").read_text())
+    metadata["attributes"]["config"] = metadata["attributes"]["config"].replace('"iterations":10', '"iterations":20')
+    path.write_text(json.dumps(metadata))
+    with pytest.raises(SystemExit, match="was made with another `emulator`"):
+        main(["predict", str(campaign)])

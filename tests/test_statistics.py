@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import arviz
 import gpytorch
 import jax
 import jax.numpy as jnp
@@ -16,13 +17,17 @@ from hicbayes.config import Campaign, Emulator, Likelihood, Posterior
 from hicbayes.design import latin_hypercube, prior_box, samples_of, to_unit_cube
 from hicbayes.emulator.fitting import fit, hyperparameters, tune
 from hicbayes.emulator.placement import covering
-from hicbayes.emulator.prediction import emulate, processes, to_data
+from hicbayes.emulator.prediction import emulate, predict, processes, summarise, to_data
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
+from hicbayes.inference.evidence import log_evidence
+from hicbayes.inference.goodness import goodness
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.posterior import NotConverged, sample
-from hicbayes.inference.sampler import Problem, exact
+from hicbayes.inference.problem import Problem, approximate, exact
+from hicbayes.inference.problem import log_likelihood as approximate_likelihood
+from hicbayes.inference.sampler import Chains, Draws, pareto_k, regroup
 
 PRIORS = Campaign().priors
 
@@ -157,6 +162,50 @@ def test_nuts_on_a_sketch_gives_the_exact_posterior(toy):
     np.testing.assert_allclose(found.std(axis=0), np.sqrt(weights @ (x - weights @ x) ** 2), rtol=0.07)
 
 
+def test_the_goodness_of_fit_sees_what_the_projection_drops(toy):
+    _, data, observables, _ = toy
+    point = observables.design.values[100]
+    residual, emulated, numerical = textbook_terms(toy, point)
+    covariance = np.diag((data.error / data.value).values ** 2 + 0.1**2) + emulated + numerical
+    analysis = analysis_of(toy)
+    found = goodness(analysis, analysis.model(), 0.1, to_unit_cube(point, PRIORS)[None])
+    assert analysis.projection.shape == (40, 3)
+    np.testing.assert_allclose(found.distance, residual @ np.linalg.solve(covariance, residual), rtol=1e-6)
+    np.testing.assert_allclose(found.pull, residual / np.sqrt(np.diag(covariance)), rtol=1e-6)
+
+
+def test_with_a_fitted_theory_error_the_approximation_is_exact_where_it_was_made(toy):
+    analysis = analysis_of(toy, space="observables", theory_fitted=0.5)
+    problem, position = Problem(analysis.model(), analysis.target(0), np.eye(16)), np.linspace(-1, 1, 16)[None]
+    other = position - 3 * np.eye(16)[-1]  # any theory uncertainty
+    with jax.enable_x64():
+        found = approximate_likelihood(problem, approximate(problem, position), other)
+        np.testing.assert_allclose(found, exact(problem, other)[1], rtol=1e-7)
+
+
+@pytest.mark.parametrize("value", [1.01, 0.19, np.nan])
+def test_an_emulator_never_extrapolates(toy, value):
+    _, _, observables, emulator = toy
+    points = observables.design.values[:3].copy()
+    points[1, 0] = value
+    with pytest.raises(HicbayesError, match=r"k_sat = \S+ is outside the range 0\.2 to 1"):
+        predict(emulator, observables, points)
+    with pytest.raises(HicbayesError, match="other priors"):
+        Analysis(analysis_of(toy).systems, PRIORS | {"k_sat": (0.1, 1)}, Likelihood()).model()
+
+
+def test_a_prediction_covers_both_the_points_and_their_errors():
+    spread = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)[:, None]
+    value = np.hstack([5 * np.exp(0.3 * spread), 0.3 * spread])
+    columns = {"value": value, "error": np.column_stack([0.4 * value[:, 0], np.full(2000, 0.4)])}
+    index = {"observable": ("datum", ["dNch_deta", "nsc_4_2"])}
+    found = summarise(xr.Dataset({key: (("point", "datum"), own) for key, own in columns.items()}, index))
+    end = stats.norm(0, 0.5).ppf(0.95)
+    expected = [[5 * np.exp(-end), -end], [5, 0], [5 * np.exp(end), end]]
+    np.testing.assert_allclose([found.q05, found.value, found.q95], expected, atol=0.01)
+    assert found.error[1] == pytest.approx(0.5, rel=1e-3)
+
+
 def test_the_emulators_points_reach_into_the_tails():
     low, high = prior_box(PRIORS)
     x = np.random.default_rng(1).normal(0.5, 0.03, (1000, 15))
@@ -198,8 +247,22 @@ TWO_FREE = {name: prior if name in ("k_sat", "sigma_n") else (prior[1],) * 2 for
 LINE_TARGET = Target(np.array([0.2]), np.array([[0.1**2]]))
 
 
-def test_the_sampler_gives_the_exact_posterior():
-    tree = sample(Line(0.03), LINE_TARGET, TWO_FREE, Posterior(draws=4000), [1])
+@pytest.fixture(scope="module")
+def tree():
+    return sample(Line(0.03), LINE_TARGET, TWO_FREE, Posterior(draws=4000), [1])
+
+
+def test_lp_and_energy_mean_what_arviz_expects(tree):
+    x, y = (tree["posterior"].k_sat.values - 0.2) / 0.8, (tree["posterior"].sigma_n.values - 0.35) / 0.25
+    density = stats.norm(x, np.sqrt(0.1**2 + 0.03 * x**2)).pdf(0.2) * x * (1 - x) * y * (1 - y)
+    np.testing.assert_allclose(tree["sample_stats"].lp, np.log(density), atol=1e-6)
+    kinetic = (tree["sample_stats"].energy + tree["sample_stats"].lp).values.ravel()
+    np.testing.assert_allclose(np.quantile(kinetic, [0.1, 0.5, 0.9]), stats.expon.ppf([0.1, 0.5, 0.9]), rtol=0.1)
+    assert (arviz.bfmi(tree)["energy"] > 0.5).all()
+    assert (tree.trajectories, tree.clones) == (16_000, 0)
+
+
+def test_the_sampler_gives_the_exact_posterior(tree):
     x = np.linspace(0, 1, 2001)
     cumulative = np.cumsum(stats.norm(x, np.sqrt(0.1**2 + 0.03 * x**2)).pdf(0.2))
     quantiles, posterior = [0.05, 0.5, 0.95], tree["posterior"]
@@ -229,14 +292,50 @@ class TwoWells(NamedTuple):
         return xp.ones_like(x[..., :1])
 
 
-def test_chains_leave_a_mode_of_the_sketch_alone_but_not_a_true_one():
+def test_a_mode_of_the_sketch_alone_gets_no_weight():
     target, settings = Target(np.zeros(1), np.array([[0.1**2]])), Posterior(chains=2, warmup=100)
     one_in_each = np.array([[0.25]] + [[0.75]] * 63)
-    arguments = target, {"x": (0, 1)}, settings, [1]
-    x = sample(TwoWells(3.0), *arguments, candidates=one_in_each)["posterior"].x
+    x = sample(TwoWells(7.0), target, {"x": (0, 1)}, settings, [1], candidates=one_in_each)["posterior"].x
     assert (x.mean(), x.std()) == pytest.approx((0.25, 0.1 / 50), abs=3e-4)
-    with pytest.raises(NotConverged):
-        sample(TwoWells(0.05), *arguments, candidates=one_in_each)
+
+
+def test_a_chain_without_weight_is_cloned_and_counted():
+    log_weight = np.array([0.1, -300, -0.2])[:, None] * np.ones(8)
+    chains, clones = regroup(Chains(*[np.arange(3)] * 3, None), Draws(None, log_weight, *[None] * 5))
+    assert (chains.position.tolist(), clones) == ([0, 0, 2], 1)
+
+
+@pytest.mark.parametrize("shape", [0.2, 0.9])
+def test_the_pareto_k_of_pareto_weights(shape):
+    weights = stats.pareto(1 / shape).rvs((4, 25_000), np.random.default_rng(1))
+    assert pareto_k(np.log(weights)) == pytest.approx(shape, abs=0.15)
+
+
+class Fork(NamedTuple):
+    """Fits at x = 0.3 and at 0.7, where y is measured four times as well. Three more parameters are linear."""
+
+    gain: float
+
+    def mean(self, x, xp):
+        first, second, rest = x[..., :1], x[..., 1:2], x[..., 2:]
+        sharpness = 1 + self.gain * (first - 0.3) / 0.4
+        return xp.concatenate([10 * (first - 0.3) * (first - 0.7), (second - 0.5) * sharpness, rest - 0.5], axis=-1)
+
+    def covariance(self, x, xp):
+        return xp.zeros((len(x), 5, 5))
+
+
+def test_each_mode_is_found_from_the_prior_and_gets_its_weight():
+    arguments = Fork(3.0), Target(np.zeros(5), 0.02**2 * np.eye(5)), dict.fromkeys("xyabc", (0, 1))
+    tree = sample(*arguments, Posterior(), [1], candidates=np.tile([0.7, 0.5, 0.5, 0.5, 0.5], (20, 1)))
+    x = np.linspace(0.25, 0.75, 5001)  # the other four integrate to 1, but for the sharpness
+    density = stats.norm(0, 0.02).pdf(10 * (x - 0.3) * (x - 0.7)) / (1 + 7.5 * (x - 0.3))
+    weight = density[x < 0.5].sum() / density.sum()
+    assert tree["modes"].weight.values == pytest.approx([weight, 1 - weight], abs=0.02)
+    assert (tree["posterior"].x < 0.5).mean() == pytest.approx(weight, abs=0.03)
+    draws, modes = samples_of(tree, "xyabc"), np.ravel(tree["sample_stats/mode"])
+    value, error = log_evidence(*arguments, [1], draws, modes)
+    assert abs(value - np.log(np.trapezoid(density, x))) < 4 * error < 0.2
 
 
 def test_the_sampler_fits_a_theory_uncertainty():
@@ -250,5 +349,5 @@ def test_the_sampler_fits_a_theory_uncertainty():
 
 
 def test_unconverged_chains_give_no_posterior():
-    with pytest.raises(HicbayesError, match="not converged"):
+    with pytest.raises(NotConverged, match="not converged"):
         sample(Line(0.03), LINE_TARGET, TWO_FREE, Posterior(chains=2, warmup=50, draws=20), [1])

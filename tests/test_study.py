@@ -1,5 +1,7 @@
 """The user's own systems, series, data and scenarios, as far as they need no job."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import yaml
@@ -7,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hicbayes.campaign.checks import check
-from hicbayes.campaign.plan import _STAGES, Plan
+from hicbayes.campaign.jobs.hydro import runs_of
+from hicbayes.campaign.plan import Plan
 from hicbayes.config import load, validate
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements, series_of
@@ -65,6 +68,7 @@ def with_rows(tmp_path):
         ("data: {files: absent.csv}", "absent.csv"),
         ("scenarios: {Baseline: {}}", "must differ from baseline"),
         ("scenarios: {'../a': {}}", "must be a letter"),
+        ("scenarios: {a: {likelihood: {nonflow: 1, space: components}}}", "a changes the error model"),
         ("scenarios: {a: {seed: 2}}", "a cannot change seed"),
         ("scenarios: {a: {likelihood: {nonflo: 1}}}", "scenario a,(?s:.*)did you mean nonflow"),
         ("scenarios: {a: {model: {t_freeze_out: 160}}}", "scenario a,(?s:.*)did you mean 0.16"),
@@ -149,13 +153,65 @@ def test_other_data_change_the_posterior_alone(with_rows):
     assert len({plan.key("posterior") for plan in plans}) == 3
 
 
-def test_every_file_of_a_stage_is_watched():
-    package = ROOT / "src/hicbayes"
-    watched = {package / part for _, code in _STAGES.values() for part in code.split()}
-    folders = ("surrogate", "observables", "emulator", "inference", "report", "campaign/jobs")
-    files = {path for folder in folders for path in (package / folder).glob("[a-z]*.py")}
-    assert all(path.exists() for path in watched)
-    assert {path.name for path in files if not {path, path.parent} & watched} == {"checkpoint.py", "hydro.py"}
+def test_other_classes_name_the_measurements_that_they_lose():
+    changes = "series: [{observables: flow, classes: [0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80]}]\nevents: {paired: 200}"
+    plan, remarks = checked(changes)
+    lost = set(fitted(validate({})).query("centrality_low == 0").observable) - set(
+        fitted(plan.campaign).query("centrality_low == 0").observable
+    )
+    assert lost
+    assert {remark.split()[1].strip(":") for remark in remarks if "data at 0-5% " in remark} == lost
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "more", "message"),
+    [
+        ("pt_low,pt_high", ["1,1.5"], "", "pt_min is 1, but .* computed with 0.2.* pt_min: 1, pt_max: 1.5"),
+        ("pT min [GeV/c],PT-HI", ["0.2,5"], "", "pt_max is 5"),
+        ("pt_low,pt_high", ["0.2,3", "3,4"], "", "several values of pt_min"),
+        ("p_T (GeV)", ["1.25"], "", "bins the particles"),
+        ("eta_low,eta_high", ["2,4"], "", "bins the particles"),
+        ("pt_low,pt_high,eta_max,note", ["0.2,3,0.8,a", ",,,b"], "", None),
+        ("pt_low,pt_high", ["1,1.5"], "series: [{observables: v2_2, pt_min: 1, pt_max: 1.5}]", None),
+    ],
+)
+def test_rows_in_a_range_of_pt_meet_only_that_range(tmp_path, columns, cells, more, message):
+    rows = "".join(f"PbPb5020,v2_2,{5 * i},{5 * i + 5},0.1,0.01,,{own}\n" for i, own in enumerate(cells))
+    (path := tmp_path / "a.csv").write_text(f"{HEADER.strip()},{columns}\n{rows}")
+    with pytest.raises(HicbayesError, match=message) if message else contextlib.nullcontext():
+        campaign = checked(f"data: {{files: {path}}}\n{more}")[0].campaign
+        assert fitted(campaign).query("observable == 'v2_2'").value.tolist() == [0.1] * len(cells)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("priors: {zeta_over_s_max: 0}", {"zeta_over_s_max": 0, "k_sat": 0.53}),
+        ("priors: {k_sat: [0.7, 0.9]}", {"k_sat": 0.8}),
+        ("parameters: {eta_over_s_min: 0}", {"eta_over_s_min": 0.15, "c_kn": 0.15 * 8.5}),
+    ],
+)
+def test_checks_run_inside_the_prior(text, expected):
+    plan = checked(text)[0]
+    for name in "check", "coarse", "fine":
+        ((system, _, events),) = plan.event_folders("PbPb5020", name)
+        (run,) = runs_of(plan, system, events, range(1), None)
+        assert run.parameters.model_dump(include=set(expected)) == pytest.approx(expected)
+
+
+def test_error_models_are_compared_on_all_points():
+    text = "scenarios: {shared: {likelihood: {theory_shared: 0.5}}, wide: {likelihood: {variance: 0.999}}}"
+    plan = checked(text)[0]
+    spaces = {name: one.campaign.likelihood.space for name, one in {"baseline": plan, **plan.scenarios}.items()}
+    assert spaces == {
+        "baseline": "components",
+        "all-points": "observables",
+        "shared": "observables",
+        "wide": "components",
+    }
+    assert plan.rivals() == [plan.scenarios["all-points"], plan.scenarios["shared"]]
+    plan = checked(text + "\nlikelihood: {space: observables}")[0]
+    assert plan.rivals() == [plan, *plan.scenarios.values()]
 
 
 def test_scenarios_share_all_that_they_can():
@@ -171,7 +227,7 @@ def test_scenarios_share_all_that_they_can():
     assert both.emulator("AuAu200") == hot.emulator("AuAu200") != plan.emulator("AuAu200")
     assert (hot.draws, hot.events_folder != plan.events_folder) == (plan.draws, True)
     others = {name for name, scenario in plan.scenarios.items() if scenario not in plan.rivals()}
-    assert others == {"both", "full_space"} | {name for name in plan.scenarios if name.startswith("without")}
+    assert others == {"both"} | {name for name in plan.scenarios if name.startswith("without")}
 
 
 @pytest.mark.parametrize(("excess", "lost"), [(1, False), (1.3, False), (3, True)])

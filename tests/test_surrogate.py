@@ -120,6 +120,8 @@ def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):
     xr.testing.assert_identical(train(*inputs, checkpoint=checkpoint), train(*inputs))
     assert saves == 3 * [False] + 3 * [True]
     assert Checkpoint(checkpoint.path, "other inputs").load() is None
+    checkpoint.path.write_bytes(checkpoint.path.read_bytes().replace(b"carry", b"carrz"))
+    assert checkpoint.load() is None
 
 
 def test_slope_modes_are_the_harmonics_of_the_slope():

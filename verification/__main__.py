@@ -7,6 +7,7 @@ import re
 from verification import (
     REFERENCES,
     ROOT,
+    continuity,
     convergence,
     equation_of_state,
     exact_flows,
@@ -51,6 +52,10 @@ def prior(processes):
     return markdown(prior_scan.whole_prior(processes))
 
 
+def steps(processes):
+    return markdown(continuity.scan())
+
+
 def numerical_error(processes):
     table, events = convergence.run_variants(CONVERGENCE_EVENTS, processes)
     errors = convergence.errors(table)
@@ -63,7 +68,7 @@ def numerical_error(processes):
     )
 
 
-PARTS = {part.__name__: part for part in (exact, other_codes, prior, numerical_error)}
+PARTS = {part.__name__: part for part in (exact, other_codes, prior, steps, numerical_error)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,6 +8,7 @@ from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import OBSERVABLES
 from hicbayes.observables.classes import class_averages, data_index
 from hicbayes.observables.cuts import sample_of
+from hicbayes.observables.errors import common_ranking
 from hicbayes.physics.model import Model, Regulator
 from hicbayes.physics.parameters import Parameters
 from hicbayes.physics.systems import SYSTEMS
@@ -33,9 +34,10 @@ def run_variants(events, processes):
     runs = [Run(block, Parameters()) for block in blocks(SYSTEMS[SYSTEM], events, 1, "convergence")]
     datasets = {name: simulate(runs, model, DEVICE.name, processes) for name, model in VARIANTS.items()}
     index = pd.MultiIndex.from_frame(data_index(series).to_dataframe()[["observable", "centrality_low"]])
-    return pd.DataFrame(
-        {name: class_averages(sample_of(data, series), series) for name, data in datasets.items()}, index
-    ), datasets["default"]
+    samples = {name: sample_of(data, series) for name, data in datasets.items()}
+    ranking = common_ranking(*samples.values())
+    table = pd.DataFrame({name: class_averages(one, series, ranking=ranking) for name, one in samples.items()}, index)
+    return table, datasets["default"]
 
 
 def errors(table):

@@ -11,6 +11,7 @@ from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.collision import Outcome
+from hicbayes.physics.eos import frozen_s95p
 from hicbayes.physics.evolution import History, evolve
 from hicbayes.physics.hadron_gas import momentum_grid
 from hicbayes.physics.hadrons import KAON, PION, PROTON
@@ -36,8 +37,10 @@ def lumpy_surface(centrality=30):
 
 def from_tables(matter, surface):
     """[species, (yield, mean p_T, V_2, V_3, V_4)]."""
-    spectra = matter.response.spectra(Surface(*map(DEVICE.xp.asarray, surface)), 1)[0]
-    event = outcomes_dataset([Outcome(spectra, History(1, 1, 0, 0), 1, 0, [])], [matter.parameters], matter.hadrons)
+    (viscous,), (ideal,) = matter.response.spectra(Surface(*map(DEVICE.xp.asarray, surface)), 1)
+    event = outcomes_dataset(
+        [Outcome(viscous, ideal, History(1, 1, 0, 0), 1, 0, [])], [matter.parameters], matter.hadrons
+    )
     kinds = [("yield", 0, Cut()), ("mean_pt", 0, Cut()), *(("flow", n, FLOW_CUT) for n in (2, 3, 4))]
     quantities = [Quantity(kind, species, n, cut) for species in SPECIES for kind, n, cut in kinds]
     return np.reshape(list(measure(event, quantities).values()), (len(SPECIES), -1))
@@ -51,10 +54,10 @@ class Element:
         flow = np.array([face.u_x, face.u_y], float)
         self.boost, self.normal = boost_matrix(flow), np.array([face.normal_tau, face.normal_x, face.normal_y, 0])
         self.pi = laboratory_shear(flow, face.shear_xx, face.shear_xy, face.shear_yy)  # in units of e + P
-        # Two points along the expansion, on the same side of t_chem, give the derivatives in the bulk correction.
-        t = self.t * np.array([1, 1.002 if self.t > matter.eos.t_chem else 0.998])
-        fluid = matter.eos.at_temperature(t)
-        mu_over_t = matter.eos.mu_over_t(np.log(t)) * (self.t <= matter.eos.t_chem)
+        # Two points along an expansion at fixed numbers give the derivatives in the bulk correction.
+        t = self.t * np.array([1, 0.998])
+        eos = matter.eos if self.t <= matter.eos.t_chem else frozen_s95p(self.hadrons, self.t)
+        fluid, mu_over_t = eos.at_temperature(t), eos.mu_over_t(np.log(t))
         step = np.log(fluid.entropy_density[1] / fluid.entropy_density[0])
         self.mu_over_t, self.cooling, self.drift = (
             mu_over_t[0],

@@ -3,6 +3,9 @@
 import numpy as np
 
 from hicbayes.events import Run, join_events, simulate
+from hicbayes.experiment.measurements import series_of
+from hicbayes.observables.cuts import sample_of
+from hicbayes.physics.hadrons import PION
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import VARIABLES, Parameters
 from hicbayes.physics.systems import SYSTEMS
@@ -24,10 +27,18 @@ def corner_events(corners_per_system, dx, processes=1):
             for i, p in enumerate(points)
         ]
         events = simulate(runs, Model(dx=dx), DEVICE.name, processes)
-        finite = np.isfinite(events.spectrum).all(["species", "pt"]) & np.isfinite(events.flow_vector).all(
-            ["species", "harmonic", "pt"]
+        spectrum, flows = (events[name].fillna(events[f"{name}_tail"]) for name in ("spectrum", "flow_vector"))
+        sample = sample_of(events, series_of(system))
+        events = events.assign(
+            finite=np.isfinite(spectrum).all(["species", "pt"]) & np.isfinite(flows).all(["species", "harmonic", "pt"]),
+            least_yield=spectrum.integrate("pt").min("species"),
+            unphysical=((events.spectrum < 0) | (abs(events.flow_vector) > events.spectrum)).any(
+                ["species", "harmonic", "pt"]
+            ),
+            pion_limit=events.pt.where(events.spectrum.sel(species=PION, drop=True).notnull()).max("pt"),
+            missing=("event", np.isnan(list(sample.values.values())).any(axis=0)),
+            in_a_class=("event", np.arange(events.sizes["event"]) % EVENTS_PER_CORNER < 0.8 * EVENTS_PER_CORNER),
         )
-        events = events.assign(finite=finite, least_yield=events.spectrum.integrate("pt").min("species"))
         parts.append(events.drop_dims(["species", "nucleon"]))
     return join_events(parts)
 
@@ -37,10 +48,16 @@ def summarise(events, dx):
         f"{events.sizes['event']} events at corners, dx = {dx} fm",
         events.isel(event=events.status != "never_coupled"),
     )
+    classed = events.isel(event=events.in_a_class)
     gain = coupled.final_entropy / (coupled.initial_entropy * (1 - coupled.decoupled_fraction))
     return [
         Result(f"{label}: spectra that are not finite", int((~events.finite).sum()), 0, percent=False),
         Result(f"{label}: events with a negative yield of some species", float((events.least_yield < 0).mean())),
+        Result(f"{label}: spectra below 0, or with v_n above 1", int(events.unphysical.sum()), 0, percent=False),
+        Result(f"{label}: events to 80% that lack a default observable", float(classed.missing.mean()), 0.01),
+        Result(
+            f"{label}: lowest end of a pion spectrum to 80%, in GeV", float(classed.pion_limit.min()), percent=False
+        ),
         *(
             Result(f"{label}: status {name}", float((events.status == name).mean()))
             for name in ("never_coupled", "reached_floor")

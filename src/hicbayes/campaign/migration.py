@@ -38,6 +38,11 @@ def _require_same_settings(posterior: Path, store: Path) -> None:
             raise HicbayesError(f"{store} was made with another `{key}` than {posterior}: run `snakemake` to finish")
 
 
+def _settings_files(folder: Path) -> list[Path]:
+    branches = ("", "first-round/", "scenarios/*/")
+    return [path for branch in branches for path in folder.glob(f"{branch}settings/*/*-{'[0-9a-f]' * 8}.json")]
+
+
 def result_before_0_5(folder: Path, check: bool = True) -> Record:
     """With `check`, stores that were made for different settings are refused."""
     summary = folder / "summary.csv"
@@ -59,4 +64,5 @@ def result_before_0_5(folder: Path, check: bool = True) -> Record:
     figures = [f"figures/{kind}_{system}" for kind in ("data", "correlations") for system in config["systems"]]
     figures += ["figures/scenarios", *(f"validation-figures/{name}" for name in ("ranks", "full_hydro", "spectra"))]
     files = [*_PAGES, *(f"{name}.{suffix}" for name in figures for suffix in ("png", "pdf", "csv"))]
+    files += [str(path.relative_to(folder)) for path in _settings_files(folder)]
     return Record(config["systems"], str(posterior.relative_to(folder)), dict.fromkeys(stores), files)

@@ -180,6 +180,9 @@ class Plan(EventPlan):
     def work(self, name: str, key: str, suffix: str = ".zarr") -> Path:
         return self.folder / WORK / f"{self.branch}{name}-{key}{suffix}"
 
+    def log_of(self, store: Path) -> Path:
+        return self.folder / "logs" / store.relative_to(self.folder / WORK).with_suffix(".log")
+
     def _shared(self, name: str, stage: str, part: str = "") -> Path:
         """The store of the first branch that has this stage's key."""
         key = self.key(stage, part)

@@ -8,7 +8,7 @@ from typing import Any
 
 from hicbayes.campaign import logs
 from hicbayes.campaign.checks import check
-from hicbayes.campaign.plan import WORK, Plan
+from hicbayes.campaign.plan import Plan
 from hicbayes.campaign.replay import find_sources
 from hicbayes.campaign.result import is_published
 from hicbayes.campaign.snapshot import Snapshot, plan_of
@@ -75,7 +75,7 @@ class Start:
 def _cause_of_absence(plan: Plan, branch: Plan, store: Path, failed: dict[Path, str]) -> str | None:
     """That of the failed job which made it, or of one that it waits for."""
     needed = [branch.surrogate(), *branch.fitted_stores(), store, branch.main_posterior()]
-    own = [plan.folder / "logs" / path.relative_to(plan.folder / WORK).with_suffix(".log") for path in needed]
+    own = list(map(plan.log_of, needed))
     events = plan.folder / "logs" / "events" / branch.events_folder.name
     return next((cause for log, cause in failed.items() if log in own or log.is_relative_to(events)), None)
 

@@ -8,7 +8,6 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from hicbayes.config.common import Name, OneOrMore, describe, require_known, suggestion
 from hicbayes.config.stages import Design, Emulator, Events, Likelihood, Observables, Posterior, Surrogate, Validation
 from hicbayes.config.study import Collision, Data, SeriesRule
-from hicbayes.errors import HicbayesError
 from hicbayes.observables.catalogue import FAMILIES, OBSERVABLES
 from hicbayes.physics.model import Model
 from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters, Settings
@@ -89,10 +88,6 @@ class Campaign(Settings):
         values = merged(self.model_dump(exclude={"scenarios"}), {"posterior": {"sigma_th": self.posterior.sigma_th[0]}})
         values, change = merged(values, self.changes[name]), self.changes[name]
         if isinstance(values["likelihood"], Mapping) and not self._tests_the_projection(change):
-            if change.get("likelihood", {}).get("space", "observables") != "observables":
-                raise HicbayesError(
-                    f"the scenario {name} changes the error model, so its likelihood.space must be observables"
-                )
             values = merged(values, {"likelihood": {"space": "observables"}})
         return values
 
@@ -130,6 +125,13 @@ class Campaign(Settings):
         for name, change in scenarios.items():
             for key in change.keys() - SCENARIO_KEYS:
                 raise ValueError(f"{name} cannot change {key}{suggestion(key, SCENARIO_KEYS)}")
+            likelihood = change.get("likelihood")
+            if (
+                isinstance(likelihood, Mapping)
+                and likelihood.keys() - _PROJECTION
+                and likelihood.get("space") == "components"
+            ):
+                raise ValueError(f"{name} changes the error model, which only all points can judge: remove its space")
             if isinstance(posterior := change.get("posterior"), Mapping) and isinstance(
                 posterior.get("sigma_th"), list
             ):

@@ -95,8 +95,9 @@ def _family(axes: Axes, table: pd.DataFrame, title: str) -> None:
     axes.set(title=title, yscale="log" if title == "Yield" else "linear", xlim=(0, 80))
     if title == "Yield":
         axes.set_ylim(top=6 * axes.get_ylim()[1])
-    elif (shown := rows[["measured", "q05", "q95"]]).notna().any(axis=None):
-        low, high = steady_range(shown.to_numpy())
+    elif len(known := rows.dropna(subset="median")):
+        ranges = [steady_range(own[["measured", "q05", "q95"]].to_numpy()) for _, own in known.groupby("observable")]
+        low, high = np.min(ranges), np.max(ranges)
         axes.set_ylim(low - 0.05 * (high - low), high + 0.3 * (high - low))
         _mark_outside(axes, rows, rows.measured, title)
     axes.legend(frameon=False, fontsize=8, ncols=2, loc="upper center", columnspacing=0.8, handlelength=1.2)

@@ -14,8 +14,7 @@ from hicbayes.report.style import label
 from hicbayes.report.verdicts import Verdicts
 from hicbayes.tables import as_text
 
-MARKS = {"prior": "\N{DAGGER}", "lower edge": "\N{DOWNWARDS ARROW}", "upper edge": "\N{UPWARDS ARROW}"}
-_LATEX_MARKS = {"prior": r"\dagger", "lower edge": r"\downarrow", "upper edge": r"\uparrow"}
+_LATEX_MARKS = {"prior": r"\ast", "lower edge": r"\downarrow", "upper edge": r"\uparrow"}
 
 
 def interval(median: float, q05: float, q95: float) -> tuple[str, str, str]:
@@ -40,7 +39,9 @@ def latex(results: Results, verdicts: Verdicts) -> str:
     fits = results.baselines
 
     def cell(median: str, above: str, below: str, set_by: str) -> str:
-        return f"${median}^{{{above}}}_{{{below}}}" + (rf"\,{{{_LATEX_MARKS[set_by]}}}$" if set_by in MARKS else "$")
+        return f"${median}^{{{above}}}_{{{below}}}" + (
+            rf"\,{{{_LATEX_MARKS[set_by]}}}$" if set_by in _LATEX_MARKS else "$"
+        )
 
     def across(text: str) -> str:
         return rf"\multicolumn{{{len(fits) + 1}}}{{l}}{{{text}}} \\"
@@ -54,7 +55,7 @@ def latex(results: Results, verdicts: Verdicts) -> str:
         for name, row in pd.concat(map(intervals, fits), axis=1).iterrows()
     ]
     header, *body = (" & ".join(row) + r" \\" for row in rows)
-    key = across(r"\footnotesize Set by: $\dagger$ the prior; $\downarrow$, $\uparrow$ its lower or upper edge.")
+    key = across(r"\footnotesize Set by: $\ast$ the prior; $\downarrow$, $\uparrow$ its lower or upper edge.")
     comments = [f"% {fit.name}: {verdicts.label(fit)}" for fit in fits]
     table = [rf"\begin{{tabular}}{{l{'r' * len(fits)}}}", *failures, header, r"\hline", *body, r"\hline", key]
     return "\n".join([*comments, *table, r"\end{tabular}", ""])

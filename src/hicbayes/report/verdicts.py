@@ -90,7 +90,7 @@ def goodness_of_fit(fit: Fit) -> Verdict:
     if not p >= failure:
         words = "The model misses the data by more than the assumed errors, so the intervals do not hold."
         return Verdict("fail", p, failure, f"{words} {numbers}, and the chance of a worse fit is {p:.1g}.")
-    numbers += f", and the chance of a worse fit is {p:.2g}."
+    numbers += f", and the chance of a worse fit is {f'over {_TOO_GOOD}' if p > _TOO_GOOD else f'{p:.2g}'}."
     if p < warning:
         return Verdict("warn", p, warning, f"The model is in tension with the data. {numbers}")
     if p > _TOO_GOOD:
@@ -107,7 +107,7 @@ def _size(results: Results, errors: list[np.ndarray], what: str, remedy: str) ->
     verdict = _below(
         size,
         _NUMERICAL,
-        f"{what} is {size:.2f} of that of the experiment and the theory, and at worst {ratio.max():.2f}, for "
+        f"{what} is {size:.0%} of the assumed errors on average, and at worst {ratio.max():.0%}, for "
         f"{worst.system} {worst.observable} at {worst.centrality_low:g}-{worst.centrality_high:g}%.",
     )
     return verdict if verdict.verdict == "pass" else verdict._replace(words=f"{verdict.words} {remedy}")
@@ -146,7 +146,7 @@ def emulator(results: Results) -> Verdict:
 
 def closure(validation: Validation | None) -> Verdict:
     if validation is None:
-        return _not_run("The target `validate` adds closure tests, and full hydrodynamics at the posterior median.")
+        return _not_run("Run “snakemake validate” for closure tests.")
     calibration, pull = validation.coverage[validation.coverage.sigma_th > 0], validation.pulls.max()
     others = (
         _below(

@@ -1,0 +1,60 @@
+"""Scans each parameter across its prior on fixed events, and looks for steps, which a smooth emulator would hide."""
+
+import numpy as np
+
+from hicbayes.events import Run, simulate
+from hicbayes.observables.catalogue import Cut, Quantity
+from hicbayes.observables.cuts import measure
+from hicbayes.physics.hadrons import KAON, PION, PROTON
+from hicbayes.physics.model import Model
+from hicbayes.physics.parameters import VARIABLES, Parameters
+from hicbayes.physics.systems import SYSTEMS
+from hicbayes.seeds import Block
+from verification import DEVICE, Result
+
+LARGEST_STEP = 0.005  # half of what the surrogate may err by
+SCALARS = [Quantity(kind, species, 0, Cut()) for kind in ("yield", "mean_pt") for species in (PION, KAON, PROTON)]
+FLOWS = [Quantity("flow", 0, n, Cut(0.2, 3)) for n in (2, 3)]
+_BLOCK = Block(SYSTEMS["XeXe5440"], 10, (1,), 0)
+_TYPICAL_FLOW = 0.1  # the unit in which a step of a flow vector counts
+
+
+def observe(changes, model):
+    """[event, quantity] of five events from 15 to 75% centrality. A difference of two results is a relative one."""
+    point = dict(zip(VARIABLES, Parameters().vector(), strict=True)) | changes
+    values = measure(simulate([Run(_BLOCK, Parameters(**point), (1, 4, 5, 6, 7))], model, DEVICE.name), SCALARS + FLOWS)
+    return np.column_stack([*(np.log(values[q]) for q in SCALARS), *(np.abs(values[q]) / _TYPICAL_FLOW for q in FLOWS)])
+
+
+def _jumps(y):
+    """[interval, event, quantity]: how far each increment is from those beside it."""
+    increments = np.diff(y, axis=0)
+    padded = np.concatenate([increments[2:3], increments, increments[-3:-2]])  # at an end, the next but one stands in
+    return increments - np.median([padded[:-2], increments, padded[2:]], axis=0)
+
+
+def largest_step(function, low, high, points, refinements=2):
+    """The largest that most events share, and the largest of one event.
+
+    A step of the model is at the same place in every event. Each also has ripples of its own, as its surface crosses
+    the grid. The worst interval is scanned again more finely: a smooth change shrinks on the way, and a step stays.
+    """
+    x, ripple = np.linspace(low, high, points), 0
+    y = [function(value) for value in x]
+    for level in range(refinements + 1):
+        shared, ripple = np.abs(np.median(_jumps(y), axis=1)).max(axis=1), max(ripple, np.abs(_jumps(y)).max())
+        worst = shared.argmax()
+        if level < refinements:
+            x = np.linspace(x[worst], x[worst + 1], 5)
+            y = [y[worst], *map(function, x[1:-1]), y[worst + 1]]
+    return float(shared[worst]), float(ripple)
+
+
+def steps_along(name, points, dx):
+    return largest_step(lambda value: observe({name: value}, Model(dx=dx)), *VARIABLES[name].prior, points)
+
+
+def scan(points=61, dx=0.28):
+    found = {name: steps_along(name, points, dx) for name in VARIABLES}
+    steps = [Result(f"Largest step along `{name}`", step, LARGEST_STEP) for name, (step, _) in found.items()]
+    return [*steps, Result("Largest ripple of a single event", max(ripple for _, ripple in found.values()))]
