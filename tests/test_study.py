@@ -154,13 +154,11 @@ def test_other_data_change_the_posterior_alone(with_rows):
 
 
 def test_other_classes_name_the_measurements_that_they_lose():
-    changes = "series: [{observables: flow, classes: [0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80]}]\nevents: {paired: 200}"
-    plan, remarks = checked(changes)
-    lost = set(fitted(validate({})).query("centrality_low == 0").observable) - set(
-        fitted(plan.campaign).query("centrality_low == 0").observable
-    )
-    assert lost
-    assert {remark.split()[1].strip(":") for remark in remarks if "data at 0-5% " in remark} == lost
+    classes = "series: [{observables: flow, classes: [0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80]}]"
+    remarks = checked(f"{classes}\nevents: {{paired: 200}}\nsystems: [PbPb2760, PbPb5020, XeXe5440]")[1]
+    # These have no bin from 0 to 1%.
+    lost = ["PbPb2760 v3_2", "PbPb2760 v4_2", "XeXe5440 v2_2", "XeXe5440 v3_2", "XeXe5440 v4_2"]
+    assert [remark.partition(": the built-in data at 0-5% ")[0] for remark in remarks] == lost
 
 
 @pytest.mark.parametrize(

@@ -26,28 +26,24 @@ def observe(changes, model):
     return np.column_stack([*(np.log(values[q]) for q in SCALARS), *(np.abs(values[q]) / _TYPICAL_FLOW for q in FLOWS)])
 
 
-def _jumps(y):
-    """[interval, event, quantity]: how far each increment is from those beside it."""
-    increments = np.diff(y, axis=0)
-    padded = np.concatenate([increments[2:3], increments, increments[-3:-2]])  # at an end, the next but one stands in
-    return increments - np.median([padded[:-2], increments, padded[2:]], axis=0)
-
-
-def largest_step(function, low, high, points, refinements=2):
-    """The largest that most events share, and the largest of one event.
+def largest_step(function, low, high, points):
+    """The largest that most events share, and the largest jump of one event between two points of the scan.
 
     A step of the model is at the same place in every event. Each also has ripples of its own, as its surface crosses
-    the grid. The worst interval is scanned again more finely: a smooth change shrinks on the way, and a step stays.
+    the grid. The least smooth interval is scanned three more times, ever finer: a smooth change shrinks, and a step stays.
     """
-    x, ripple = np.linspace(low, high, points), 0
+    x = np.linspace(low, high, points)
     y = [function(value) for value in x]
-    for level in range(refinements + 1):
-        shared, ripple = np.abs(np.median(_jumps(y), axis=1)).max(axis=1), max(ripple, np.abs(_jumps(y)).max())
-        worst = shared.argmax()
-        if level < refinements:
-            x = np.linspace(x[worst], x[worst + 1], 5)
-            y = [y[worst], *map(function, x[1:-1]), y[worst + 1]]
-    return float(shared[worst]), float(ripple)
+    jumps = np.diff(y, 3, axis=0) / 2  # of each inner interval: its increment, against the mean of those beside it
+    worst = 1 + np.abs(np.median(jumps, axis=1)).max(axis=1).argmax()
+    first, last = 0 if worst == 1 else worst, points - 1 if worst == points - 3 else worst + 1  # with an outer one
+    for _ in range(3):
+        x = np.linspace(x[first], x[last], 5)
+        y = [y[first], *map(function, x[1:-1]), y[last]]
+        increments = np.median(np.diff(y, axis=0), axis=1)
+        steps = np.abs(increments - np.median(increments, axis=0)).max(axis=1)
+        first, last = steps.argmax(), steps.argmax() + 1
+    return float(steps.max()), float(np.abs(jumps).max())
 
 
 def steps_along(name, points, dx):

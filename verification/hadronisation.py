@@ -11,9 +11,8 @@ from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.collision import Outcome
-from hicbayes.physics.eos import frozen_s95p
 from hicbayes.physics.evolution import History, evolve
-from hicbayes.physics.hadron_gas import momentum_grid
+from hicbayes.physics.hadron_gas import frozen_gas, momentum_grid
 from hicbayes.physics.hadrons import KAON, PION, PROTON
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
 from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
@@ -54,17 +53,13 @@ class Element:
         flow = np.array([face.u_x, face.u_y], float)
         self.boost, self.normal = boost_matrix(flow), np.array([face.normal_tau, face.normal_x, face.normal_y, 0])
         self.pi = laboratory_shear(flow, face.shear_xx, face.shear_xy, face.shear_yy)  # in units of e + P
-        # Two points along an expansion at fixed numbers give the derivatives in the bulk correction.
-        t = self.t * np.array([1, 0.998])
-        eos = matter.eos if self.t <= matter.eos.t_chem else frozen_s95p(self.hadrons, self.t)
-        fluid, mu_over_t = eos.at_temperature(t), eos.mu_over_t(np.log(t))
-        step = np.log(fluid.entropy_density[1] / fluid.entropy_density[0])
-        self.mu_over_t, self.cooling, self.drift = (
-            mu_over_t[0],
-            np.log(t[1] / t[0]) / step,
-            np.diff(mu_over_t, axis=0)[0] / step,
-        )
-        self.energy_density, self.enthalpy = fluid.energy_density[0], fluid.energy_density[0] + fluid.pressure[0]
+        # Three points along an expansion at fixed numbers give the derivatives in the bulk correction.
+        t = self.t * np.array([0.999, 1, 1.001])
+        gas = frozen_gas(self.hadrons, t, max(matter.eos.t_chem, self.t))
+        mu_over_t, step = gas.mu / t[:, None], np.log(gas.entropy_density[2] / gas.entropy_density[0])
+        self.mu_over_t, self.cooling = mu_over_t[1], np.log(t[2] / t[0]) / step
+        self.drift = (mu_over_t[2] - mu_over_t[0]) / step
+        self.enthalpy = gas.energy_density[1] + gas.pressure[1]
         grid, everyone = momentum_grid(self.hadrons), np.arange(len(self.hadrons.mass))[:, None]
         _, variance, shape = self._thermal(everyone, grid.energy)
         self.beta_t = -(grid.measure * variance * shape * self.hadrons.mass[:, None] ** 2 / (3 * grid.energy)).sum()
