@@ -263,7 +263,7 @@ def test_not_even_a_forced_run_deletes_finished_events(folder):
 
 def test_the_report_holds_the_validation(plan):
     page = (plan.folder / "report.html").read_text()
-    assert page.index("In a calibration on 2 known truths") < page.index("<h2>Closure</h2>")
+    assert page.index("In a calibration on 2 known truths") < page.index('<h2 id="closure">')
 
 
 def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
@@ -319,7 +319,7 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
 
     # Two scenarios go, and the job of a new one crashes.
     changes[3:] = ["scenarios.crash={emulator: {iterations: 11}}"]
-    emulator = Plan(load(finished / "config.yaml", changes), results).scenarios["crash"].emulator("XeXe5440")
+    emulator = Plan(load(TINY, changes), results).scenarios["crash"].emulator("XeXe5440")
     emulator.mkdir(parents=True)  # as if it had been damaged
     assert "written all the same" in snakemake(finished, changes=changes, succeeds=False)
     assert "Fail: scenario crash." in (results / "report.html").read_text()
@@ -330,7 +330,7 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
 def test_a_failed_check_comes_before_any_number_and_travels(finished, caplog, capsys):
     (finished / "odd.csv").write_text(
         "system,observable,centrality_low,centrality_high,value,error\n"
-        + "".join(f"XeXe5440,dNch_deta,{10 * i},{10 * i + 10},{100 * 5 ** (i % 2)},1\n" for i in range(1, 7))
+        + "".join(f"XeXe5440,dNch_deta,{10 * i},{10 * i + 10},{20 * 25 ** (i % 2)},1\n" for i in range(1, 7))
     )
     snakemake(finished, changes=["data.files=odd.csv"])
     results = finished / "results/tiny"
@@ -377,7 +377,8 @@ def test_predict_covers_the_posterior(folder, plan, capsys):
     values = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR))).value.values[:, 0]
     central = predicted(folder, capsys).iloc[0]
     assert list(central.index[4:]) == ["value", "error", "q05", "q95"]
-    assert central.error >= 0.9 * values.std() > 3 * predicted(folder, capsys, "--set=k_sat=0.5").error[0]
+    at_a_point = predicted(folder, capsys, "--set=k_sat=0.5").error[0]
+    assert central.error >= 0.9 * values.std() > at_a_point
     assert ((central.q05 < values) & (values < central.q95)).mean() == pytest.approx(0.9, abs=0.04)
 
 

@@ -17,14 +17,12 @@ def plain_errors():
 
 with plain_errors():
     if "snapshot" in config:  # a cluster's job, which reads this file again
-        plan = plan_of(config["snapshot"])
+        start, plan = None, plan_of(config["snapshot"])
     else:
         start = Start(config, workflow.configfiles)
         plan, config["snapshot"] = start.plan, start.snapshot.for_jobs()
         for remark in start.remarks:
             logger.warning(remark)
-        if targets := workflow.dag_settings:
-            targets.forcerun = {*targets.forcerun, *start.stale(targets.targets)}
 campaign = plan.campaign
 
 
@@ -45,6 +43,13 @@ wildcard_constraints:
     branch="|".join(re.escape(branch) or ".{0}" for branch in plan.branches),
     system=r"\w+",
     key="[0-9a-f]{8}",
+
+
+def force_stale_targets(wildcards):
+    """An input function without files: Snakemake knows its targets only once it builds the graph of jobs."""
+    if start:
+        workflow.dag.forcefiles.update(start.stale(workflow.dag_settings.targets))
+    return []
 
 
 def branch_of(wildcards):

@@ -1,10 +1,16 @@
+FITS = [
+    *plan.posteriors().values(),
+    *plan.fitted_stores(),
+    *(scenario.main_posterior() for scenario in plan.scenarios.values()),
+    *(rival.evidence() for rival in plan.rivals()),
+]
+
+
 rule report:
     """The page, its figures and the tables. With them it publishes all stores, in place of the last result."""
     input:
-        posteriors=list(plan.posteriors().values()),
-        stores=plan.fitted_stores(),
-        scenarios=[scenario.main_posterior() for scenario in plan.scenarios.values()],
-        evidences=[rival.evidence() for rival in plan.rivals()],
+        force_stale_targets,
+        FITS,
     output:
         stamp=touch(plan.stamp()),
         pages=[update(plan.folder / name) for name in PAGES],
@@ -22,6 +28,7 @@ rule publish:
     """One store alone, for a target that names it."""
     localrule: True
     input:
+        force_stale_targets,
         lambda wildcards: plan.stores[plan.folder / f"{wildcards.store}.zarr"],
     output:
         store=update(directory(plan.folder / "{store}.zarr")),

@@ -48,9 +48,10 @@ rule closure:
 rule validation_report:
     """The report again, with the validation, which also gets a page of its own."""
     input:
+        force_stale_targets,
         validation=plan.validation_inputs(),
         report=rules.report.output.stamp,
-        fits=rules.report.input,
+        fits=FITS,
     output:
         stamp=touch(plan.stamp(validated=True)),
         pages=[update(plan.folder / name) for name in VALIDATION_PAGES],

@@ -57,7 +57,7 @@ class Start:
         for target in targets:
             path = Path(os.path.relpath(target))
             if (path in stamps and not stamps[path].exists()) or (path in plan.stores and not is_published(plan, path)):
-                found.add(target)
+                found.add(target if os.path.isabs(target) else str(path))
         return found
 
     def begin(self, snakefile: Path, targets: Sequence[str]) -> Path:
