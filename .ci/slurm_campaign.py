@@ -13,7 +13,7 @@ WRAPPERS = Path("wrappers").absolute()
 CALLS = WRAPPERS / "calls"
 SNAKEMAKE = shlex.split(
     "snakemake --profile profiles/slurm --configfile config/smallest.yaml --slurm-keep-successful-logs "
-    "--slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1"
+    "--slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1 --slurm-status-command squeue"
 )
 
 
@@ -40,8 +40,14 @@ def option(call, name):
 
 
 def with_gpu_nodes():
-    """The node's GPU is not real, so the jobs that ask for it must stop and say so."""
-    assert subprocess.run([*SNAKEMAKE, "--retries", "0"]).returncode != 0
+    """Without the GPU's packages no job starts. With empty ones, the jobs that ask for a GPU stop and say so."""
+    assert "no GPU can be used without CuPy" in subprocess.run(SNAKEMAKE, capture_output=True, text=True).stderr
+    assert not CALLS.exists()
+    for package in "cupy", "jax_cuda13_plugin":
+        (WRAPPERS / f"{package}.py").touch()
+    assert (
+        subprocess.run([*SNAKEMAKE, "--retries", "0"], env=os.environ | {"PYTHONPATH": str(WRAPPERS)}).returncode != 0
+    )
     calls = submitted()
     assert len(calls) == 2, calls
     for call in calls:
@@ -84,6 +90,7 @@ def without_gpu_nodes():
 
 if __name__ == "__main__":
     assert "hicbayes-ci" in output_of("scontrol", "show", "config"), "this is not the cluster of .ci/with-slurm"
+    assert re.search(r"SLURM +ok .*gpu.*no accounting", output_of("hicbayes", "doctor"))
     WRAPPERS.mkdir()
     run_before("sbatch", f'echo "$*" >>{shlex.quote(str(CALLS))}')
     # Snakemake asks less often while jobs run, which would double the test's time. So the answer waits for their end.

@@ -5,7 +5,10 @@ name: hicbayes-cpu
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.13
+  - pytorch-cpu>=2.10,<2.12 # PyPI's torch brings 4.5 GB of CUDA libraries
+  - nomkl
+  - mpmath<=1.3
   - c-compiler # builds the CPU kernels
   - pip
   - pip:

@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
 from hicbayes.kernels.device import select_device
-from verification import REFERENCES
+from verification import REFERENCES, ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -15,6 +17,14 @@ def compile_once(tmp_path_factory):
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("jax")))
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
         yield
+
+
+@pytest.fixture(scope="session")
+def user_files(tmp_path_factory):
+    """Small files with made-up numbers, in the formats of other programs."""
+    folder = tmp_path_factory.mktemp("user-files")
+    shutil.unpack_archive(ROOT / "tests/user-files.tar.xz", folder, filter="data")
+    return folder
 
 
 @pytest.fixture

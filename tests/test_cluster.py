@@ -42,9 +42,10 @@ def test_requests_follow_the_config_up_to_the_clusters_limits(tmp_path):
     options = "--profile", ROOT / "profiles/slurm", "--executor", "dryrun", "--configfile"
     quick, paper = (requests(tmp_path, *options, ROOT / f"config/{name}.yaml") for name in ("quick", "paper"))
     for rule in "events", "surrogate", "observables", "emulator", "posterior":
-        assert int(quick[rule]["runtime"]) < int(paper[rule]["runtime"]) <= 1440
+        assert int(quick[rule]["runtime"]) <= int(paper[rule]["runtime"]) < 1440
         assert int(quick[rule]["mem_mb"]) <= int(paper[rule]["mem_mb"]) <= 180_000
     assert int(paper["surrogate"]["mem_mb"]) > 22_000  # its images
+    assert int(paper["events"]["runtime"]) < 30  # 5000 events take an H100 two minutes
     assert [(quick[rule]["slurm_partition"], quick[rule].get("gpu")) for rule in ("events", "posterior")] == [
         ("gpu", "1"),
         ("cpu", None),

@@ -1,6 +1,5 @@
 """The settings, `hicbayes simulate` and `hicbayes evolve`, as users call them."""
 
-import io
 import itertools
 import subprocess
 import sys
@@ -16,7 +15,6 @@ from hicbayes.config import load
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
 from hicbayes.physics.parameters import Parameters
-from hicbayes.profiles import read_profile
 from hicbayes.store import files
 from scripts import reference_pages
 from verification import ROOT, plane
@@ -194,38 +192,3 @@ def test_evolve_turns_entropy_into_energy(tmp_path):
 def test_evolve_refuses_what_it_cannot_run(tmp_path, profile, options, message):
     with pytest.raises(SystemExit, match=message):
         evolve(tmp_path, profile, *options)
-
-
-def as_text(separator):
-    np.savetxt(text := io.StringIO(), ALMOND, "%g", separator)
-    return text.getvalue()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "# event 0\n# b = 7.5\n" + as_text(" "),
-        "\ufeffEnergy density\r\n\r\n" + as_text(", ").replace("\n", "\r\n") + ",,,\r\n",
-        as_text(";").replace(".", ","),
-        as_text("\t"),
-    ],
-    ids=["trento", "titled", "decimal commas", "tabs"],
-)
-def test_a_text_grid_may_be_saved_in_many_ways(tmp_path, text):
-    (tmp_path / "grid.dat").write_bytes(text.encode())
-    np.testing.assert_array_equal(read_profile(tmp_path / "grid.dat"), ALMOND)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1,2,,4\n" + "1,2,3,4\n" * 5,
-        "#DIV/0!,2,3,4\n" + "1,2,3,4\n" * 5,
-        "1 2 3 4\n" * 5 + "1 2 3\n",
-        "1 2 3 4\n" * 5 + "total 5\n",
-    ],
-)
-def test_a_damaged_text_grid_names_the_line(tmp_path, text):
-    (tmp_path / "grid.dat").write_text(text)
-    with pytest.raises(HicbayesError, match=r"line \d"):
-        read_profile(tmp_path / "grid.dat")

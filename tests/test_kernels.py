@@ -1,5 +1,6 @@
 import os
 import platform
+import shutil
 import subprocess
 import sys
 
@@ -37,8 +38,33 @@ def assert_same_events(found, expected):
         assert relative_l2(one, other) < 1e-3
 
 
-def test_float32_kernels_match_the_float64_functions():
-    assert_same_events(spectra_on(CPU), spectra_on(REFERENCE))
+@pytest.fixture(params=["cc", "clang"])
+def compiled(request, monkeypatch):
+    """The CPU, with its kernels built anew by each compiler."""
+    if not shutil.which(request.param):
+        pytest.skip(f"needs {request.param}")
+    monkeypatch.setenv("CC", request.param)
+    return CPU._replace(build=lambda kernel: cpu.build(kernel))
+
+
+def test_float32_kernels_match_the_float64_functions(compiled):
+    assert_same_events(spectra_on(compiled), spectra_on(REFERENCE))
+
+
+@pytest.mark.parametrize("architecture", ["native", "x86-64-v3"][: 1 + (platform.machine() == "x86_64")])
+def test_no_number_reads_outside_a_table(compiled, architecture):
+    code = """
+import numpy as np
+from hicbayes.kernels import cpu, program
+from verification.cuda_compiler import KERNELS
+for kernel in KERNELS:
+    for value in np.nan, np.inf, -np.inf:
+        grid = np.full((1, 16, len(kernel.fields._fields), 64), value, "f")
+        tables, tiles = np.ones(program.table_size(kernel), "f"), np.array([[4, 16, 0]], "i")
+        cpu.build(kernel)(grid, grid, tables, grid.copy(), tiles, [1] * len(kernel.scalars._fields))
+"""
+    environment = os.environ | {"HICBAYES_MARCH": architecture, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
 
 
 def test_the_gpu_path_matches_the_cpu_on_a_mock_device():
@@ -64,19 +90,19 @@ def test_a_real_gpu_matches_the_cpu(gpu, dx):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is installed on Linux only")
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+@pytest.mark.parametrize(("architecture", "cuda"), [("sm_70", 12), ("sm_80", 13), ("sm_90", 13)])
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
-def test_cuda_kernels_compile_without_spills(kernel, architecture):
-    registers, spilled = resources(kernel, architecture)
+def test_cuda_kernels_compile_without_spills(kernel, architecture, cuda):
+    registers, spilled = resources(kernel, architecture, cuda)
     assert registers > 0
     assert spilled == 0
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is an x86 extension")
-def test_avx2_kernels_are_vectorised_right_and_cached_apart(monkeypatch, tmp_path):
+def test_avx2_kernels_are_vectorised_right_and_cached_apart(compiled, monkeypatch, tmp_path):
     native = spectra_on(CPU)
     monkeypatch.setenv("HICBAYES_MARCH", "x86-64-v3")
-    assert_same_events(spectra_on(CPU._replace(build=lambda kernel: cpu.build(kernel))), native)
+    assert_same_events(spectra_on(compiled), native)
     monkeypatch.setenv("HICBAYES_CACHE", str(tmp_path))
     for kernel in KERNELS:
         cpu.build(kernel)
@@ -100,7 +126,6 @@ def test_jobs_that_compile_at_once_do_not_collide(tmp_path):
 
 def test_a_missing_compiler_is_named(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
-    monkeypatch.setenv("HICBAYES_MARCH", "not-asked-for-before")
     with pytest.raises(HicbayesError, match="no-such-compiler"):
         cpu.build(KERNELS[0])
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hicbayes.delimited import MOST_BYTES, read_columns
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.own import read_measurements
-from hicbayes.tables import MOST_BYTES, read_columns
 
 HEADER = "system,observable,centrality_low,centrality_high,value,stat_err,sys_err\n"
 TEXT = HEADER + "PbPb5360,dNch_deta,0,2.5,2040,3,5%\nPbPb5360,nsc_3_2,2.5,10,-0.125,10%,\n"
@@ -102,13 +102,15 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
 
 
 @given(
-    edges=st.lists(st.integers(0, 200), min_size=2, max_size=8, unique=True),
-    value=st.floats(1e-6, 1e6),
+    edges=st.lists(st.integers(3, 200), min_size=2, max_size=8, unique=True),
+    value=st.floats(1e-6, 1e4),
     style=st.sampled_from([(",", "."), (";", ","), ("\t", ","), ("|", ".")]),
     shuffle=st.randoms(),
 )
 def test_numbers_come_back_to_the_last_digit_in_any_order(tmp_path_factory, edges, value, style, shuffle):
-    rows = [["X", "v2_2", low / 2, high / 2, value, value / 7, 0.5] for low, high in itertools.pairwise(sorted(edges))]
+    rows = [
+        ["X", "dNch_deta", low / 2, high / 2, value, value / 7, 0.5] for low, high in itertools.pairwise(sorted(edges))
+    ]
     shuffle.shuffle(rows)
     text = pd.DataFrame(rows, columns=HEADER.strip().split(",")).to_csv(sep=style[0], decimal=style[1], index=False)
     assert read(tmp_path_factory.mktemp("own"), text).drop(columns="line").to_numpy().tolist() == rows

@@ -31,10 +31,10 @@ MODULES = sorted(
 )
 # They start, watch and plan jobs, or belong to other commands.
 WITHOUT_A_RESULT = (
-    *("cli", "commands", "profiles", "experiment.hepdata", "flow_benchmark", "campaign.jobs.replaying"),
+    *("cli", "commands", "machine", "profiles", "experiment.hepdata", "flow_benchmark", "campaign.jobs.replaying"),
     *(
         f"campaign.{name}"
-        for name in ["cards", "checks", "costs", "logs", "replay", "running", "snapshot", "starting", "survey"]
+        for name in ["cards", "checks", "costs", "logs", "needs", "replay", "running", "snapshot", "starting", "survey"]
     ),
 )
 

@@ -53,7 +53,7 @@ def with_rows(tmp_path):
         ("collisions: {Mine: {nucleus: pb, energy: 900}}", "did you mean Pb"),
         ("collisions: {XeXe5440: {nucleus: {beta2: 0.2}}}", "nucleus.beta2: unknown key: did you mean beta_2"),
         ("collisions: {PbPb5020: {energy: 5360}}", "choose a new name"),
-        ("collisions: {PbPb5020: {nucleus: {radius: 7, beta_2: 0.5}}}", "reaches 9.2 fm"),
+        ("collisions: {PbPb5020: {nucleus: {radius: 7, beta_2: 0.5}}}", "reaches 9.21 fm"),
         ("collisions: {'a; touch b': {nucleus: Pb, energy: 900}}", "must be a letter"),
         ("series: [{observables: v22}]", "did you mean v2_2"),
         ("series: [{ptmin: 1}]", "series.0.ptmin: unknown key: did you mean pt_min"),

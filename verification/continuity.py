@@ -30,7 +30,7 @@ def largest_step(function, low, high, points):
     """The largest that most events share, and the largest jump of one event between two points of the scan.
 
     A step of the model is at the same place in every event. Each also has ripples of its own, as its surface crosses
-    the grid. The least smooth interval is scanned three more times, ever finer: a smooth change shrinks, and a step stays.
+    the grid. The least smooth interval is scanned three more times, ever finer: a curve flattens, and a step stays.
     """
     x = np.linspace(low, high, points)
     y = [function(value) for value in x]

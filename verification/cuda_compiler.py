@@ -1,6 +1,8 @@
 """Compiles the CUDA kernels with NVRTC, which needs no GPU."""
 
+import ctypes
 import re
+from importlib import metadata
 
 from hicbayes.kernels import cuda
 from hicbayes.physics.decoupling import reading_kernel
@@ -8,21 +10,21 @@ from hicbayes.physics.hydro.fluid import stage_kernel
 from hicbayes.physics.model import Coefficients, Regulator
 
 KERNELS = [make(Coefficients(), Regulator()) for make in (stage_kernel, reading_kernel)]
+_LIBRARIES = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
 
-def resources(kernel, architecture="sm_90"):
+def resources(kernel, architecture="sm_90", version=13):
     """Registers a thread, and bytes spilled to memory."""
-    from cuda.bindings import nvrtc
-
-    _, program = nvrtc.nvrtcCreateProgram(cuda.source(kernel).encode(), b"kernel.cu", 0, [], [])
-    options = [
-        option.encode() for option in (*cuda.OPTIONS, f"--gpu-architecture={architecture}", "--ptxas-options=-v")
-    ]
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
-    nvrtc.nvrtcGetProgramLog(program, log)
-    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-        raise RuntimeError(log.decode())
-    return tuple(
-        int(re.search(pattern, log.decode())[1]) for pattern in (r"Used (\d+) registers", r"(\d+) bytes spill stores")
-    )
+    (library,) = (file for file in metadata.files(_LIBRARIES[version]) if file.name == f"libnvrtc.so.{version}")
+    for builtins in library.locate().parent.glob("libnvrtc-builtins.so.*"):  # which NVRTC opens by name
+        ctypes.CDLL(builtins)
+    nvrtc, program, size = ctypes.CDLL(library.locate()), ctypes.c_void_p(), ctypes.c_size_t()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), cuda.source(kernel).encode(), b"kernel.cu", 0, None, None)
+    options = [one.encode() for one in (*cuda.OPTIONS, f"--gpu-architecture={architecture}", "--ptxas-options=-v")]
+    failed = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
+    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    nvrtc.nvrtcGetProgramLog(program, buffer := ctypes.create_string_buffer(size.value))
+    log = buffer.value.decode()
+    if failed:
+        raise RuntimeError(log)
+    return tuple(int(re.search(pattern, log)[1]) for pattern in (r"Used (\d+) registers", r"(\d+) bytes spill stores"))

@@ -16,11 +16,11 @@ set-resources: # without GPU nodes, delete this block
   truth_observables: *on_gpu
 # ---- End of your cluster ----
 
+# On a cluster without accounting, add --slurm-status-command squeue.
 # Do not add --slurm-array-jobs: each task of an array checks, and can delete, the first task's output.
 executor: slurm
 jobs: 100
 retries: 2 # each with twice the time and memory
-latency-wait: 30
+latency-wait: 90 # seconds; NFS can hide a new file for 60
 set-resource-scopes:
   runtime: local # the limit above is for each job, and not for their sum
-slurm-status-command: squeue # sacct hangs on a cluster without accounting

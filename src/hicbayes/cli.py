@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 
 from hicbayes.errors import HicbayesError
@@ -19,6 +19,7 @@ def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="hicbayes", description="Heavy-ion collisions and their inference. A whole campaign is run by `snakemake`."
     )
+    root.add_argument("--version", action="version", version=f"hicbayes {metadata.version('hicbayes')}")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, runs_model: bool = True) -> argparse.ArgumentParser:
@@ -42,17 +43,30 @@ def parser() -> argparse.ArgumentParser:
     )
     simulate.add_argument("--events", type=int, default=400, metavar="N", help="minimum-bias events (default: 400)")
     simulate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    simulate.add_argument("--cores", type=int, default=cores, metavar="N", help="CPU cores to use (default: all)")
 
-    evolve = command("evolve", "Run one event from your own energy density: DIR/events.zarr and DIR/hadrons.csv.")
-    evolve.add_argument("profile", type=Path, help=".npy or a text grid, [y, x], in GeV/fm^3, centred on the origin")
-    evolve.add_argument("--dx", type=float, required=True, metavar="FM", help="the spacing of that grid")
+    evolve = command(
+        "evolve", "Run your own initial profiles: DIR/events.zarr, hadrons.csv and, for many, observables.csv."
+    )
+    evolve.add_argument(
+        "profiles",
+        type=Path,
+        nargs="+",
+        metavar="PROFILE",
+        help="a text, .npy or HDF5 file of one or more, or a folder",
+    )
+    evolve.add_argument("--dx", type=float, metavar="FM", help="the spacing of the grid, if the file does not give it")
     evolve.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     evolve.add_argument("--snapshots", type=_times, default=[], metavar="2,5,8", help="times in fm for DIR/fields.zarr")
-    evolve.add_argument(
+    meaning = evolve.add_mutually_exclusive_group()
+    meaning.add_argument(
         "--entropy", type=float, metavar="NORM", help="the grid, times NORM, is tau_0 s in fm^-2, as from TRENTo"
     )
+    meaning.add_argument("--energy", type=float, metavar="NORM", help="the grid, times NORM, is e in GeV/fm^3")
+    evolve.add_argument("--order", choices=["yx", "xy"], default="yx", help="xy if a row is one x (default: yx)")
+    evolve.add_argument("--system", help="whose cuts observables.csv takes (default: the config's first)")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for own in simulate, evolve:
+        own.add_argument("--cores", type=int, default=cores, metavar="N", help="CPU cores to use (default: all)")
 
     predict = command("predict", "Print the observables over the posterior, with errors and intervals, as CSV.", False)
     predict.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
@@ -67,18 +81,22 @@ def parser() -> argparse.ArgumentParser:
     init = command("init", "Start a campaign folder, in which `snakemake` then runs.", False)
     init.add_argument("folder", type=Path, metavar="DIR", help="files that it already holds are kept")
 
+    command("doctor", "Say what works on this machine, and how to install what does not.", False)
+
     status = command("status", "Show what is done, what is left and what failed.", False)
     status.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
 
     data = command("import-data", "Print one series of a HEPData table as CSV, in the columns of `data.files`.", False)
-    data.add_argument("file", type=Path, help="a YAML, CSV, JSON or YODA export")
+    data.add_argument("file", type=Path, help="a YAML, CSV, JSON or YODA export, or a plain table; also .gz")
     data.add_argument(
         "--table", metavar="NAME", help="a YODA object or one of several tables, by name or by index from 0"
     )
     data.add_argument("--column", metavar="NAME", help="a dependent variable, by name or by index from 0")
     data.add_argument("--system", default="", help="what to write in the column `system`")
     data.add_argument("--observable", default="", help="what to write in the column `observable`")
-    data.add_argument("--scale", type=float, default=1.0, metavar="X", help="multiplies the values and their errors")
+    data.add_argument(
+        "--scale", type=float, metavar="X", help="multiplies values and errors, in place of their unit's factor"
+    )
 
     benchmark = command(
         "flow-benchmark", "Run the synthetic benchmark of conditional inference: DIR/summary.csv.", False

@@ -5,7 +5,7 @@ import functools
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ def outcomes_dataset(outcomes: Sequence[Outcome], parameters: Sequence[Parameter
 
 
 @functools.lru_cache(maxsize=1)
-def _matter(parameters: Parameters, model: Model, device: Device) -> Matter:
+def matter_of(parameters: Parameters, model: Model, device: Device) -> Matter:
     return Matter(parameters, model, load_hadrons(model.hadrons), device)
 
 
@@ -94,7 +94,7 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
 
     def initial_states() -> Iterator[Event]:
         for parameters, members in zip(points, np.split(order, np.bincount(point).cumsum()[:-1]), strict=True):
-            yield from ekrt_events(runs[0].block.system, nucleons[members], _matter(parameters, model, device))
+            yield from ekrt_events(runs[0].block.system, nucleons[members], matter_of(parameters, model, device))
 
     try:
         with threadpool_limits(1):  # cores are used by processes, and sums then come out the same on any number
@@ -112,10 +112,13 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
     ).assign_coords(axis=["x", "y"])
 
 
-def _in_processes(
-    work: Callable[[Sequence[Run]], xr.Dataset], tasks: list[Sequence[Run]], processes: int
+def in_processes[Task](
+    work: Callable[[Task], xr.Dataset], tasks: Iterable[Task], processes: int
 ) -> Iterator[xr.Dataset]:
     """In order. Only a few tasks wait at a time, so that finished events never pile up."""
+    if processes == 1:
+        yield from map(work, tasks)
+        return
     pending: collections.deque[Future[xr.Dataset]] = collections.deque()
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _end_with_parent) as pool:
         for task in tasks:
@@ -147,7 +150,7 @@ def simulate_in_parts(
     work = functools.partial(_simulate, model=model, device_name=device)
     processes = 1 if on_gpu else min(processes, len(tasks))
     with progress(f"{runs[0].block.system.name} events", sum(len(run.places) for run in runs)) as bar:
-        for part in map(work, tasks) if processes == 1 else _in_processes(work, tasks, processes):
+        for part in in_processes(work, tasks, processes):
             bar.update(part.sizes["event"])
             yield part
 

@@ -1,6 +1,9 @@
 import contextlib
 import re
 
+from snakemake.settings.types import DeploymentMethod
+
+from hicbayes.campaign.needs import require
 from hicbayes.campaign.plan import FIRST, LAST, WORK
 from hicbayes.campaign.snapshot import plan_of
 from hicbayes.campaign.starting import PAGES, VALIDATION_PAGES, Start, report_despite_failures
@@ -24,10 +27,13 @@ with plain_errors():
         for remark in start.remarks:
             logger.warning(remark)
 campaign = plan.campaign
+WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 
 
 onstart:
     with plain_errors():
+        jobs = {job.rule.name: job for job in workflow.dag.needrun_jobs()}
+        require({rule: job.resources for rule, job in jobs.items()}, campaign.device, workflow.local_exec, WITH_CONDA)
         for_jobs = start.begin(Path(workflow.main_snakefile), workflow.dag_settings.targets)
     # Snakemake passes these on to a cluster's jobs, in place of the files that the user may edit meanwhile.
     workflow.config_settings.configfiles, workflow.config_settings.config_args = [for_jobs.absolute()], None

@@ -1,4 +1,5 @@
 from hicbayes.campaign import costs
+from hicbayes.campaign.running import asks_for_gpu
 
 ENVIRONMENT = "../../envs/compiler.yaml"
 
@@ -7,7 +8,8 @@ def requests(rule):
     """A cluster's time and memory for a job of this rule, and the estimate that `hicbayes status` adds up."""
 
     def cost(wildcards):
-        return costs.estimate(plan, rule, wildcards)
+        given = {name: resource.raw for name, resource in workflow.get_rule(rule).resources.items()}
+        return costs.estimate(plan, rule, wildcards, on_gpu=campaign.device == "gpu" or asks_for_gpu(given))
 
     return {
         "runtime": lambda wildcards, attempt: costs.minutes_to_request(cost(wildcards), attempt),

@@ -5,31 +5,22 @@ import functools
 import math
 import os
 import socket
-import subprocess
 import time
 
+from hicbayes.kernels.cards import query, visible_uuids
 from hicbayes.kernels.device import GPU_SHARE_MB
 from hicbayes.progress import log
 
 
-def _query(fields: str, *options: str) -> str:
-    try:
-        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits", *options]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return ""  # CUDA itself will say what is wrong
-
-
 def _shares_of(card: str) -> int:
     """One, for a card that admits a single process or does not tell its size."""
-    megabytes, _, mode = _query("memory.total,compute_mode", f"--id={card}").strip().partition(", ")
+    megabytes, _, mode = query("memory.total,compute_mode", f"--id={card}").strip().partition(", ")
     return max(1, int(megabytes) // GPU_SHARE_MB) if megabytes.isdigit() and mode == "Default" else 1
 
 
 def visible_cards() -> dict[str, int]:
-    """The number of shares of each card, by its name in CUDA_VISIBLE_DEVICES."""
-    names = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return {card: _shares_of(card) for card in (_query("index") if names is None else names).replace(",", " ").split()}
+    """The number of shares of each card, by its UUID."""
+    return {card: _shares_of(card) for card in visible_uuids()}
 
 
 def _lock(name: str) -> socket.socket | None:

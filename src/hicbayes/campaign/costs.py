@@ -1,4 +1,4 @@
-"""What a job needs on one CPU core. The numbers are fitted to the logs of `quick` and `workstation`."""
+"""What a job needs. CPU numbers are fitted to the logs of `quick` and `workstation`, GPU rates to those of an H100."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -16,13 +16,20 @@ class Cost(NamedTuple):
 
 
 UNKNOWN = Cost(300, 2)
+CUDA_HOST_GB = 3  # an allowance for its context, libraries and compilers
+# The paper's trunk on an H100, against this file's estimate for a core.
+_TRAINING_SPEED_UP, _PREDICTING_SPEED_UP = 900, 400
 
 
-def _events(plan: Plan, wildcards: Mapping[str, str]) -> Cost:
+def _events(plan: Plan, wildcards: Mapping[str, str], on_gpu: bool) -> Cost:
     plan, _ = plan.behind(wildcards["physics"], wildcards["collision"])
     events, blocks = plan.event_sets()[wildcards["set"]], int(wildcards["end"]) - int(wildcards["first"])
     count = blocks * events.per_point / events.blocks_per_point
     dx = plan.campaign.model.dx / (2 if events.purpose == "fine" else 1)
+    if on_gpu:
+        return Cost(
+            45 + 0.12 * blocks + 0.0056 * count * max(1, 0.14 / dx) ** 2.6, 0.5 + CUDA_HOST_GB + EVENT_GB * count
+        )
     return Cost(3 + 0.08 * blocks + 0.045 * count * (0.28 / dx) ** 2.6, 0.5 + EVENT_GB * count)
 
 
@@ -34,24 +41,30 @@ def _image(campaign: Campaign) -> Cost:
     return Cost(5e-5 + 6e-11 * activations * network.growth, 7e-9 * activations)
 
 
-def _surrogate(plan: Plan) -> Cost:
+def _surrogate(plan: Plan, on_gpu: bool) -> Cost:
     campaign, network, image = plan.campaign, plan.campaign.surrogate, _image(plan.campaign)
     sets = [events for events in plan.event_sets().values() if events.purpose == "training"]
     count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
-    per_event = 5e-6 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs
+    start, host, speed_up = (100, CUDA_HOST_GB, _TRAINING_SPEED_UP) if on_gpu else (25, 0, 1)
+    per_event = 5e-6 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs / speed_up
     images = 2e-9 * network.image_cells**2 * count  # float16
     store = EVENT_GB * min(count, campaign.events.per_job)
-    return Cost(25 + count * per_event, 1.2 + images + store + network.batch * image.gigabytes)
+    return Cost(start + count * per_event, 1.2 + host + images + store + network.batch * image.gigabytes)
 
 
-def _averages(campaign: Campaign, points: int) -> Cost:
+def _averages(campaign: Campaign, points: int, on_gpu: bool) -> Cost:
     nodes, events = 18, campaign.observables.events  # initial states of each collision
     initial_state = _image(campaign).seconds + 2.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
     checks = campaign.events.check * campaign.events.check_points
-    return Cost(10 + events * (nodes * initial_state + 3.5e-6 * points), 1 + 5e-5 * events + EVENT_GB * checks)
+    start, host = 10, 0
+    if on_gpu:
+        start, host, initial_state = 45, CUDA_HOST_GB, initial_state / _PREDICTING_SPEED_UP
+    return Cost(
+        start + events * (nodes * initial_state + 3.5e-6 * points), 1 + host + 5e-5 * events + EVENT_GB * checks
+    )
 
 
-def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
+def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str], on_gpu: bool = False) -> Cost:
     plan = plan.branches[wildcards.get("branch", plan.branch)]
     campaign, chains, checks = plan.campaign, plan.campaign.posterior, plan.campaign.validation
     systems, points = (
@@ -62,10 +75,10 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str]) -> Cost:
     inference_gigabytes = 0.9 + 0.12 * systems * matrix
     steps = chains.chains * (chains.warmup + chains.draws)
     formulae: dict[str, Callable[[], Cost]] = {
-        "events": lambda: _events(plan, wildcards),
-        "surrogate": lambda: _surrogate(plan),
-        "observables": lambda: _averages(campaign, points + campaign.observables.held_out),
-        "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths),
+        "events": lambda: _events(plan, wildcards, on_gpu),
+        "surrogate": lambda: _surrogate(plan, on_gpu),
+        "observables": lambda: _averages(campaign, points + campaign.observables.held_out, on_gpu),
+        "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths, on_gpu),
         "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
         "posterior": lambda: Cost(30 + 0.0025 * steps * systems * matrix, inference_gigabytes),
         "closure": lambda: Cost(

@@ -18,9 +18,11 @@ from hicbayes.progress import log
 from hicbayes.store.atomic import explaining_full_disk
 from hicbayes.store.locks import hold, is_held
 
-_START = re.compile(r"^\[(\w+)\] started at (\d+) as process (\d+) .*; estimate (\d+) s$", re.MULTILINE)
+_START = re.compile(r"^\[(\w+)\] started at (\d+) as process (\d+) on ([^,;]*).*; estimate (\d+) s$", re.MULTILINE)
 _END = re.compile(r"^\[(\w+)\] (finished|failed) in (\S+) s(?:: (\S+) CPU seconds, (\S+) GB|: (.*))?$", re.MULTILINE)
-_KILLED = "killed: by a signal, or at a limit on time or memory"
+KILLED = "killed: by a signal, or at a limit on time or memory"
+_HEARTBEAT_SECONDS = 15
+_SILENCE_SECONDS = 120  # NFS shows a file's new time up to a minute late
 
 
 class Log(NamedTuple):
@@ -34,13 +36,18 @@ class Log(NamedTuple):
     expected_seconds: float = 0.0
 
 
-def _leave_when_superseded(path: Path, own: os.stat_result) -> None:
-    """A job can outlive a killed Snakemake. Once the next Snakemake starts it anew, it must write nothing more."""
+def _watch(path: Path, own: os.stat_result) -> None:
+    """Touches the log as a sign of life, until another job has it.
+
+    A job can outlive a killed Snakemake. Once the next Snakemake starts it anew, it must write nothing more.
+    """
     while True:
         time.sleep(0.5)
         with contextlib.suppress(OSError):
-            if not os.path.samestat(path.stat(), own):
+            if not os.path.samestat(now := path.stat(), own):
                 os._exit(1)
+            if time.time() - now.st_mtime > _HEARTBEAT_SECONDS:
+                os.utime(path)
 
 
 @contextlib.contextmanager
@@ -63,7 +70,7 @@ def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool =
             began = f"started at {time.time():.0f} as process {os.getpid()} on {place}"
             print(f"[{rule}] {began}; estimate {expected_seconds:.0f} s", file=handler.stream)
             handler.flush()  # on a full disk, stop before the work and not after it
-        threading.Thread(target=_leave_when_superseded, args=(path, path.stat()), daemon=True).start()
+        threading.Thread(target=_watch, args=(path, path.stat()), daemon=True).start()
         yield
     except Exception as error:
         expected = isinstance(error, HicbayesError | OSError)
@@ -77,16 +84,19 @@ def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool =
 
 
 def read(path: Path) -> Log:
-    running = is_held(path)  # asked first, so that a job which ends just now does not look killed
+    held = is_held(path)  # asked first, so that a job which ends just now does not look killed
     text, changed = path.read_text(errors="replace"), path.stat().st_mtime
+    start = _START.search(text)
+    unsure = held is None or (start is not None and start[4] != platform.node())  # a lock may not reach other nodes
+    running = held or (unsure and time.time() - changed < _SILENCE_SECONDS)
     entry = Log("running") if running else Log("failed", cause="it stopped before it could write its log")
-    if start := _START.search(text):
-        rule, began, process, expected = start.groups()
+    if start:
+        rule, began, process, _, expected = start.groups()
         entry = entry._replace(rule=rule, expected_seconds=float(expected))
         if running:
             entry = entry._replace(seconds=max(0, time.time() - int(began)), process=int(process))
         else:
-            entry = entry._replace(seconds=max(0, changed - int(began)), cause=_KILLED)
+            entry = entry._replace(seconds=max(0, changed - int(began)), cause=KILLED)
     if end := _END.search(text):
         rule, outcome, seconds, cpu_seconds, gigabytes, cause = end.groups()
         cost = float(seconds), float(cpu_seconds or seconds), float(gigabytes or 0)

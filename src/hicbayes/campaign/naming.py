@@ -4,15 +4,16 @@ import json
 
 from hicbayes.cache import digest
 from hicbayes.config import Campaign
+from hicbayes.delimited import read_text
 from hicbayes.physics.model import REVISIONS
 from hicbayes.physics.systems import SYSTEMS, System
-from hicbayes.tables import HADRON_FILES, read_text
+from hicbayes.tables import hadron_files
 
 
 def physics_name(campaign: Campaign) -> str:
     """Of the seed and the model. Settings at their defaults do not count, so a new option changes no name."""
     model = campaign.model
-    hadrons = [read_text(model.hadrons / name) for name in HADRON_FILES] if model.hadrons else []
+    hadrons = list(map(read_text, hadron_files(model.hadrons))) if model.hadrons else []
     settings = model.model_dump(mode="json", exclude={"hadrons"}, exclude_defaults=True)
     return digest(json.dumps([campaign.seed, settings, REVISIONS], sort_keys=True), *hadrons)[:8]
 

@@ -16,6 +16,8 @@ from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
 from hicbayes.campaign.snapshot import plan_of, require_unchanged
 from hicbayes.errors import HicbayesError, NoResult
+from hicbayes.installing import advice
+from hicbayes.kernels.device import select_device
 from hicbayes.store.records import write_failure
 
 
@@ -35,13 +37,25 @@ def job(snakemake: Any) -> Iterator[Plan]:
             raise
 
 
+def asks_for_gpu(resources: Any) -> bool:
+    return bool(resources.get("gpu")) or "gpu" in str(resources.get("gres"))
+
+
 def device_of(snakemake: Any, plan: Plan) -> str:
-    """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts."""
-    device = "gpu" if snakemake.resources.get("gpu") else plan.campaign.device
-    if device == "gpu" or (device == "auto" and importlib.util.find_spec("cupy")):
-        # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
-        claim_card(snakemake.resources.mem_mb)
-    return device
+    """A job that a profile gave a GPU must use it, whatever the config says. Call before CUDA starts.
+
+    CuPy judges the card for JAX too. The result is `auto` if JAX may use it, but need not.
+    """
+    device = "gpu" if asks_for_gpu(snakemake.resources) else plan.campaign.device
+    if device == "cpu" or (device == "auto" and not importlib.util.find_spec("cupy")):
+        return "cpu"
+    # A job's largest arrays are on the card, so its request for memory also bounds what it needs there.
+    claim = claim_card(snakemake.resources.mem_mb)
+    if select_device(device).name == "gpu":
+        return device
+    for lock in claim:
+        lock.close()
+    return "cpu"
 
 
 def start_jax(device: str) -> None:
@@ -57,9 +71,7 @@ def start_jax(device: str) -> None:
         try:
             jax.devices("gpu")
         except RuntimeError as error:
-            raise HicbayesError(
-                f"no GPU can be used: JAX reports {error} Install the extra, with `uv sync --extra gpu`"
-            ) from None
+            raise HicbayesError(f"no GPU can be used: JAX reports {error} {advice()}") from None
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))  # the rounds tune the same kernels
     else:  # JAX warns of a card that it has no plug-in for
         logging.getLogger("jax._src.xla_bridge").setLevel(logging.ERROR)

@@ -15,7 +15,7 @@ from hicbayes.config.paths import with_paths
 from hicbayes.errors import HicbayesError
 from hicbayes.source import code_digest
 from hicbayes.store.atomic import replacing, write_text
-from hicbayes.tables import HADRON_FILES
+from hicbayes.tables import hadron_files
 
 
 class Snapshot:
@@ -26,7 +26,7 @@ class Snapshot:
 
     def _keep(self, path: Path) -> str:
         """Reads a file or a folder of hadron tables, and returns where its copy will be."""
-        contents = {part: (path / part).read_bytes() for part in (HADRON_FILES if path.is_dir() else [""])}
+        contents = {file.relative_to(path): file.read_bytes() for file in hadron_files(path)}
         copy = self._plan.folder / "inputs" / digest(*contents.values())[:8] / (path.name.strip(".") or "hadrons")
         self._files |= {copy / part: content for part, content in contents.items()}
         return str(copy)

@@ -85,7 +85,7 @@ def report_despite_failures(snapshot: dict[str, Any]) -> bool:
     plan = plan_of(snapshot)
     if plan.stamp().exists() or not all(path.exists() for path in [plan.main_posterior(), *plan.fitted_stores()]):
         return False
-    failed = {path: log.cause for path, log in logs.read_all(plan.folder).items() if log.state == "failed"}
+    failed = {path: log.cause or logs.KILLED for path, log in logs.read_all(plan.folder).items() if log.state != "done"}
     wanted = [(one, path) for one in [plan, *plan.scenarios.values()] for path in one.posteriors().values()]
     wanted += [(rival, rival.evidence()) for rival in plan.rivals()]
     causes = {path: _cause_of_absence(plan, one, path, failed) for one, path in wanted if not path.exists()}

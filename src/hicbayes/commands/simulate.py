@@ -5,27 +5,23 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from hicbayes.cache import digest
 from hicbayes.campaign.naming import physics_name, system_folder
 from hicbayes.commands import settings_of
-from hicbayes.commands.outputs import set_aside
+from hicbayes.commands.outputs import set_aside, write_observables
 from hicbayes.config import Campaign
 from hicbayes.errors import HicbayesError
 from hicbayes.events import Run, join_events, simulate_in_parts
 from hicbayes.experiment.measurements import series_of
 from hicbayes.kernels.device import select_device
-from hicbayes.observables.catalogue import Series
-from hicbayes.observables.classes import averages_with_errors, join_samples, missing_classes, observables_table
-from hicbayes.observables.cuts import beyond_delta_f, sample_of
 from hicbayes.progress import log
 from hicbayes.seeds import blocks
 from hicbayes.source import code_digest
 from hicbayes.store import schemas
-from hicbayes.store.atomic import remove, remove_leftovers, write_text
-from hicbayes.store.files import as_csv, read, read_parts, write, write_parts
+from hicbayes.store.atomic import remove, remove_leftovers
+from hicbayes.store.files import read, write, write_parts
 from hicbayes.store.records import attributes_of
 
 MOST_EVENTS = 200_000
@@ -78,29 +74,14 @@ def _write_events(campaign: Campaign, count: int, processes: int, store: Path) -
     remove(scratch)
 
 
-def _write_observables(store: Path, system: str, series: list[Series], path: Path) -> None:
-    parts = [(sample_of(part, series), part.block.values) for part in read_parts(schemas.EVENTS, store, "event")]
-    sample, block = join_samples([sample for sample, _ in parts]), np.concatenate([block for _, block in parts])
-    table = observables_table(system, averages_with_errors(sample, block, series))
-    if path.exists() and path.read_bytes() != as_csv(table).encode():
-        set_aside(path.parent, [path.name])
-    write_text(as_csv(table), path)
-    log.info(f"Wrote {store} and {path}")
-    if missing := missing_classes(sample, series):
-        causes = "".join(f"\n  {beyond_delta_f(system, one, classes)}" for one, classes in missing.items())
-        raise HicbayesError(f"these values are refused, and empty in {path}. Other cuts need no new events:{causes}")
-    if table.isna().any(axis=None):
-        log.info("Some values or errors are empty: those classes have too few events. 40 events fill them all.")
-
-
 def run(options: argparse.Namespace) -> None:
     campaign = settings_of(options, *([f"systems={options.system}"] if options.system else []))
     if not 1 <= options.events <= MOST_EVENTS or options.cores < 1:
         raise HicbayesError(f"--events must be from 1 to {MOST_EVENTS}, and --cores at least 1")
-    system, store = campaign.systems[0], options.out / "events.zarr"
-    series = series_of(system, campaign)
+    store = options.out / "events.zarr"
+    series_of(campaign.systems[0], campaign)  # refuses wrong cuts before the events, and not after
     options.out.mkdir(parents=True, exist_ok=True)
     for scratch in options.out.glob("unfinished-*"):
         remove_leftovers(scratch)
     _write_events(campaign, options.events, options.cores, store)
-    _write_observables(store, system, series, options.out / "observables.csv")
+    write_observables(store, campaign)

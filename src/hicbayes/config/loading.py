@@ -80,7 +80,9 @@ def assign(values: dict[str, Any], assignment: str) -> None:
         )
     *groups, key = name.split(".") if "." in name or name in Campaign.model_fields else ("parameters", name)
     for group in groups:
-        values = values.setdefault(group, {})
+        if values.get(group) is None:
+            values[group] = {}
+        values = values[group]
         if not isinstance(values, dict):
             raise HicbayesError(f"--set {name}: {group} is not a group of settings")
     if groups == ["parameters"]:  # a constant replaces its ratio, and the reverse

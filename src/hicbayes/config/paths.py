@@ -8,10 +8,10 @@ from typing import Any
 def with_paths(values: Mapping[str, Any], change: Callable[[Path], str]) -> dict[str, Any]:
     """A config, or a scenario's changes, with each path changed."""
     values = dict(values)
-    if files := values.get("data", {}).get("files"):
+    if files := (values.get("data") or {}).get("files"):
         listed = [files] if isinstance(files, str) else files
         values["data"] = values["data"] | {"files": [change(Path(path)) for path in listed]}
-    if folder := values.get("model", {}).get("hadrons"):
+    if folder := (values.get("model") or {}).get("hadrons"):
         values["model"] = values["model"] | {"hadrons": change(Path(folder))}
     if "scenarios" in values:
         values["scenarios"] = {name: with_paths(own, change) for name, own in values["scenarios"].items()}

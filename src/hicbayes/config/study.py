@@ -11,7 +11,7 @@ from hicbayes.observables.catalogue import CLASSES, FAMILIES, OBSERVABLES
 from hicbayes.physics.parameters import Settings
 from hicbayes.physics.systems import BEAMS, NUCLEI, Nucleus
 
-LARGEST_RADIUS = 8.5  # fm, to which the surrogate's image holds the whole event
+LARGEST_RADIUS = 8.6  # fm, to which the surrogate's image holds the whole event
 LARGEST_CENTRALITY = CLASSES[-1][1]
 
 
@@ -43,7 +43,7 @@ class Collision(Settings):
         from hicbayes.physics.nuclei import largest_radius  # SciPy, which most configs need not wait for
 
         if (reach := largest_radius(nucleus)) > LARGEST_RADIUS:
-            raise ValueError(f"reaches {reach:.1f} fm, and the limit is {LARGEST_RADIUS}: lower its radius or betas")
+            raise ValueError(f"reaches {reach:.2f} fm, and the limit is {LARGEST_RADIUS}: lower its radius or betas")
         return nucleus
 
 

@@ -5,11 +5,12 @@ import logging
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from hicbayes.delimited import MissingColumns, read_cells, refuse_rows, to_numbers
 from hicbayes.errors import HicbayesError
 from hicbayes.observables.catalogue import OBSERVABLES, Cut, Series
-from hicbayes.tables import read_cells, refuse_rows, to_numbers
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ def read_measurements(path: Path) -> pd.DataFrame:
     table = cells[["system"]].assign(observable=_observables(path, cells.observable), **_numbers(path, cells))
     _check_rows(path, table)
     _check_overlaps(path, table)
+    _refuse_fractions(path, table, cells)
     return table.assign(stat_err=table.stat_err + table.error).reset_index()[[*COLUMNS, "line", *_cuts_in(cells)]]
 
 
@@ -68,7 +70,10 @@ def require_cuts(path: Path, rows: pd.DataFrame, system: str, series: Series) ->
 
 
 def _measured_cells(path: Path) -> pd.DataFrame:
-    cells = read_cells(path, _REQUIRED, _ERRORS)
+    try:
+        cells = read_cells(path, _REQUIRED, _ERRORS)
+    except MissingColumns as error:
+        raise HicbayesError(f"{error}. `hicbayes import-data` converts HEPData's and other plain tables") from None
     for name in cells.columns.difference(_REQUIRED + _ERRORS):
         if re.search("err|unc|^stat(?!us)|^sys", name, re.IGNORECASE):
             log.warning(f"{path}: the column {name!r} is ignored: errors are read from {', '.join(_ERRORS)}")
@@ -120,6 +125,14 @@ def _check_rows(path: Path, table: pd.DataFrame) -> None:
         table.observable.map(lambda name: OBSERVABLES[name].positive).astype(bool) & (table.value <= 0),
         "{observable} must be positive, not {value:g}: correct the value, or empty it to skip the row",
     )
+    least, most = np.transpose([OBSERVABLES[name].possible for name in table.observable])
+    refuse_rows(
+        path,
+        table.assign(least=least, most=most),
+        ~table.value.between(least, most),
+        "{observable} cannot be {value:g}, but lies from {least:g} to {most:g}: give p_T in GeV, and no percentages",
+    )
+    refuse((table.observable == "v2_4") & (table.value == 0), "a v2_4 of 0 is no measurement: empty it to skip the row")
     refuse((errors < 0).any(axis=1), "an error is negative: give its size, without a sign")
     refuse(
         (errors == 0).all(axis=1),
@@ -128,6 +141,16 @@ def _check_rows(path: Path, table: pd.DataFrame) -> None:
     refuse(
         (table.error > 0) & (table.stat_err + table.sys_err > 0),
         "error is given beside stat_err or sys_err: keep either the total or its parts",
+    )
+
+
+def _refuse_fractions(path: Path, table: pd.DataFrame, cells: pd.DataFrame) -> None:
+    widest = table.groupby([table.system.str.lower(), "observable"]).centrality_high.transform("max")
+    refuse_rows(
+        path,
+        table,
+        (widest <= 1) & (table.centrality_high - table.centrality_low < 1) & ~cells.centrality_high.str.endswith("%"),
+        f"the bin {_BIN} looks like a fraction: give the centrality in percent. If it is, write its edges with %",
     )
 
 

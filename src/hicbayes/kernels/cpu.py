@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,14 +65,15 @@ def _run_compiler(arguments: list[str], text: str) -> str:
     try:
         return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
     except FileNotFoundError:
-        raise HicbayesError(f"the CPU kernels need a C compiler, but there is no {command[0]}: set CC") from None
+        raise HicbayesError(
+            f"the CPU kernels need a C compiler, but there is no {command[0]}: install gcc or clang, or set CC"
+        ) from None
     except subprocess.CalledProcessError as error:
         raise HicbayesError(f"{shlex.join(command)} failed:\n{error.stderr}") from None
 
 
 @functools.cache
-def _target(architecture: str) -> tuple[list[str], str]:
-    """Compiler flags, and the compiler's predefined macros: they name its version and every instruction set in use."""
+def _target(compiler: str | None, architecture: str) -> tuple[list[str], str]:
     flags = [*_FLAGS, f"-march={architecture}"]
     macros = _run_compiler([*flags, "-dM", "-E", "-xc", "-"], "")
     if "__AVX512F__" in macros:
@@ -79,14 +81,20 @@ def _target(architecture: str) -> tuple[list[str], str]:
     return flags, "\n".join(sorted(macros.splitlines()))
 
 
+def target() -> tuple[list[str], str]:
+    """Compiler flags, and the compiler's predefined macros: they name its version and every instruction set in use."""
+    return _target(os.environ.get("CC"), os.environ.get("HICBAYES_MARCH", "native"))
+
+
+def compile_library(text: str, path: str | Path) -> None:
+    _run_compiler([*target()[0], "-shared", "-xc", "-", "-o", str(path)], text)
+
+
 def build(kernel: Kernel) -> Callable[..., None]:
     text = source(kernel)
-    flags, macros = _target(os.environ.get("HICBAYES_MARCH", "native"))
+    flags, macros = target()
     # With the macros in the key, a node never loads what a node with other instructions left on a shared disk.
-    library = cached_file(
-        f"{kernel.name}-{digest(text, macros, *flags)}.so",
-        lambda path: _run_compiler([*flags, "-shared", "-xc", "-", "-o", str(path)], text),
-    )
+    library = cached_file(f"{kernel.name}-{digest(text, macros, *flags)}.so", lambda path: compile_library(text, path))
     function = ctypes.CDLL(str(library))[kernel.name]
     function.argtypes = [ctypes.c_void_p] * 5 + [ctypes.c_int] * 2 + [ctypes.c_float] * len(kernel.scalars._fields)
     function.restype = None

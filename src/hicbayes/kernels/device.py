@@ -9,6 +9,7 @@ import scipy.ndimage
 import scipy.sparse
 
 from hicbayes.errors import HicbayesError
+from hicbayes.installing import advice
 from hicbayes.kernels import cpu, cuda, reference
 from hicbayes.kernels.program import Kernel
 
@@ -42,16 +43,19 @@ def _gpu() -> Device:
         import cupyx.scipy.ndimage
         import cupyx.scipy.sparse
     except ImportError as error:
-        raise HicbayesError(f"no GPU can be used: {error}. Install the extra, with `uv sync --extra gpu`") from None
+        raise HicbayesError(f"no GPU can be used: {error}. {advice()}") from None
     try:
         cupy.arange(2).sum().item()  # needs the driver, a card and the compiler
         free_bytes, _ = cupy.cuda.runtime.memGetInfo()
     except Exception as error:
-        raise HicbayesError(f"no GPU can be used: CuPy is installed, but reports {error}") from None
+        raise HicbayesError(f"no GPU can be used: CuPy is installed, but reports {error}. {advice()}") from None
     share, runtime = min(free_bytes, GPU_SHARE_MB * 2**20), cupy.cuda.runtime
     # The grids keep changing size. CuPy's own pool would keep every size, and fill the card. The driver's does not.
-    runtime.memPoolSetAttribute(runtime.deviceGetMemPool(0), runtime.cudaMemPoolAttrReleaseThreshold, share)
-    cupy.cuda.set_allocator(cupy.cuda.malloc_async)
+    if runtime.deviceGetAttribute(runtime.cudaDevAttrMemoryPoolsSupported, 0):
+        runtime.memPoolSetAttribute(runtime.deviceGetMemPool(0), runtime.cudaMemPoolAttrReleaseThreshold, share)
+        cupy.cuda.set_allocator(cupy.cuda.malloc_async)
+    else:  # slower, but a virtual GPU may have no pools
+        cupy.cuda.set_allocator(None)
     cells = share // _GPU_BYTES_PER_INITIAL_CELL
     return Device("gpu", cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse, np.float32, cuda.build, cupy.asnumpy, cells)
 

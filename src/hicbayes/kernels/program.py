@@ -14,7 +14,7 @@ from hicbayes.kernels.symbols import Program, Real, c_text
 
 TILE_WIDTH = 16  # one AVX-512 vector of float32
 TILE_HEIGHT = 4
-TABLE_ROWS = 4096
+TABLE_ROWS = 4096  # a power of two
 
 # The fields of the cell at the offset (x, y), as a named tuple.
 type Stencil[Fields] = Callable[[int, int], Fields]
@@ -68,7 +68,8 @@ def cell_source(kernel: Kernel) -> str:
         )
 
     def read_row(position: Real, offset: int) -> Any:
-        index = program.define("(int){}", position, c_type="int")
+        # The compiler may assume finite numbers, and then let a NaN through the clip. The mask makes that row 0.
+        index = program.define(f"(int){{}} & {TABLE_ROWS - 1}", position, c_type="int")
         starts = (column * TABLE_ROWS + offset for column in range(len(kernel.columns._fields)))
         return kernel.columns(*(program.define(f"table[{start} + {{}}]", index) for start in starts))
 

@@ -46,6 +46,17 @@ class Observable(NamedTuple):
         return {"yield": "yields", "mean_pt": "mean_pt", "symmetric_cumulant": "cumulants"}.get(self.kind, "flow")
 
     @property
+    def possible(self) -> tuple[float, float]:
+        """Wider than any measurement, but too narrow for one in percent or in MeV."""
+        return {
+            "yield": (0, 10_000),
+            "mean_pt": (0.1, 5),
+            "two_particle": (0, 0.5 if self.harmonics == (2,) else 0.25),
+            "four_particle": (-0.5, 0.5),
+            "symmetric_cumulant": (-1, 5),
+        }[self.kind]
+
+    @property
     def positive(self) -> bool:
         """Positive observables are emulated, and compared with data, as logarithms."""
         return self.kind in ("yield", "mean_pt", "two_particle")

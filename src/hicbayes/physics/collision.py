@@ -11,7 +11,7 @@ from hicbayes.physics import ekrt
 from hicbayes.physics.eos import equation_of_state
 from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
 from hicbayes.physics.hadrons import HadronTable
-from hicbayes.physics.hydro.fluid import THIN, Fluid, at_rest
+from hicbayes.physics.hydro.fluid import THIN, Fluid, at_rest, set_in_motion
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.model import Model
@@ -52,6 +52,17 @@ class Matter:
 class Event(NamedTuple):
     matter: Matter
     energy_density: Array  # [y, x] at tau_0, GeV/fm^3
+    motion: Array | None = None  # the flow and the shear stress, as `set_in_motion` takes them
+
+    def initial_state(self) -> State:
+        model = self.matter.model
+        resting = at_rest(self.energy_density, self.matter.table, model.tau_0)
+        return resting if self.motion is None else set_in_motion(resting, self.motion, model.tau_0, model.regulator)
+
+    def within(self, rows: np.ndarray, columns: np.ndarray) -> "Event":
+        """Cut to the rectangle that holds the marked rows and columns."""
+        window = (..., *(slice(used[0], used[-1] + 1) for used in map(np.flatnonzero, (rows, columns))))
+        return Event(self.matter, self.energy_density[window], None if self.motion is None else self.motion[window])
 
 
 class Outcome(NamedTuple):
@@ -69,6 +80,16 @@ class Outcome(NamedTuple):
         return "reached_floor" if self.floor_fraction > 0.01 else "frozen_out"
 
 
+def _is_dense(energy: Array) -> Array:
+    return energy >= np.minimum(THIN, energy.max(axis=(-2, -1), keepdims=True))
+
+
+def cropped(event: Event) -> Event:
+    """One on the host, without the vacuum around its matter."""
+    dense = _is_dense(event.energy_density)
+    return event.within(dense.any(axis=1), dense.any(axis=0))
+
+
 def ekrt_events(system: System, nucleons: np.ndarray, matter: Matter) -> Iterator[Event]:
     """The EKRT profile of each collision, on the device, cut to the rectangle that holds its matter."""
     p, model, device = matter.parameters, matter.model, matter.device
@@ -77,10 +98,9 @@ def ekrt_events(system: System, nucleons: np.ndarray, matter: Matter) -> Iterato
     for start in range(0, len(nucleons), at_once):
         overlap = ekrt.overlap_density(device.xp.asarray(nucleons[start : start + at_once]), p.sigma_n, axis)
         energy = ekrt.energy_density(overlap, p.k_sat, system.saturation, model.tau_0)
-        dense = energy >= np.minimum(THIN, energy.max(axis=(1, 2), keepdims=True))
+        dense = _is_dense(energy)
         for profile, *used in zip(energy, *(device.to_host(dense.any(axis=axis)) for axis in (2, 1)), strict=True):
-            rows, columns = map(np.flatnonzero, used)
-            yield Event(matter, profile[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+            yield Event(matter, profile).within(*used)
 
 
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
@@ -88,7 +108,7 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
     matters = list(dict.fromkeys(event.matter for event in events))
     matter_of = np.array([matters.index(event.matter) for event in events])
     model, device = matters[0].model, matters[0].device
-    initial = [at_rest(event.energy_density, event.matter.table, model.tau_0) for event in events]
+    initial = [event.initial_state() for event in events]
     fluid = Fluid(initial, np.array([matter.table for matter in matters]), matter_of, model, device)
     shapes = [] if snapshot_times is None else [event.energy_density.shape for event in events]
     surface, history, snapshots = evolve(fluid, snapshot_times or (), shapes)

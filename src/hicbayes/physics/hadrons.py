@@ -4,6 +4,7 @@ Without net charges a particle and its antiparticle are equally common, so the t
 """
 
 import functools
+import graphlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from hicbayes.physics import HBAR_C
 
 PHOTON, PION, KAON, PROTON = 22, 211, 321, 2212
 LEPTON_MASSES = {11: 0.000511, 13: 0.105658}  # GeV
+_OWN_ANTIPARTICLES = (130, 310)  # the long and the short kaon
 CONSERVED_WIDTH = HBAR_C / 10  # GeV: what lives longer than 10 fm is conserved below T_chem
 
 
@@ -52,6 +54,13 @@ class HadronTable:
         """Rows of the species that a detector counts as charged primaries."""
         return np.flatnonzero(self.stable & self.charged)
 
+    def daughters_first(self) -> list[int]:
+        """The rows that decay, each after all its daughters. In a closed channel, a daughter can be the heavier."""
+        order = graphlib.TopologicalSorter[int]()
+        for channel in self.channels:
+            order.add(channel.parent, *(row for row in channel.daughters if row is not None))
+        return [row for row in order.static_order() if not self.stable[row]]
+
     def yields_of(self, kept: np.ndarray) -> np.ndarray:
         """N_ij: the mean number of each kept species j into which species i decays. Kept species do not decay."""
         step = np.zeros((len(self.ids), len(self.ids)))
@@ -66,11 +75,21 @@ class HadronTable:
         return self.yields_of(self.stable | (self.width < CONSERVED_WIDTH))
 
 
+def _has_antiparticle(species: pd.DataFrame) -> pd.Series:
+    """A neutral meson is its own if its two quarks, the id's tens and hundreds, are of one flavour."""
+    mixed = (species.id // 10 % 10 != species.id // 100 % 10) & ~species.id.isin(_OWN_ANTIPARTICLES)
+    return (species.baryon_number != 0) | (species.charge != 0) | mixed
+
+
 def build_table(species: pd.DataFrame, decays: pd.DataFrame) -> HadronTable:
-    """From the columns described in data/hadrons/README.md."""
-    species = species[species.spin_degeneracy > 0]
-    states = species.groupby(species.id.abs()).spin_degeneracy.sum()
+    """From the columns described in data/hadrons/README.md. Antiparticles that are not listed are added."""
+    species = species[(species.spin_degeneracy > 0) & ~species.id.abs().isin([PHOTON, *LEPTON_MASSES])]
+    for pdg_id in set(-species.id[species.id < 0]) - set(species.id):
+        raise HicbayesError(f"{-pdg_id} is listed without its particle, {pdg_id}, whose decays stand for both")
     particles = species[species.id > 0].sort_values(["mass_GeV", "id"])
+    states = particles.spin_degeneracy * (1 + (_has_antiparticle(particles) | particles.id.isin(-species.id)))
+    # Some lists mark a stable particle by a decay to itself.
+    decays = decays[decays.daughter_ids.str.strip() != decays.parent_id.astype(str)]
     row = {int(pdg_id): index for index, pdg_id in enumerate(particles.id)}
     mass = {PHOTON: 0.0, **LEPTON_MASSES, **dict(zip(row, map(float, particles.mass_GeV), strict=True))}
     if len(row) < len(particles) or not {PION, KAON, PROTON} <= set(row) or not (particles.mass_GeV > 0.1).all():
@@ -82,15 +101,20 @@ def build_table(species: pd.DataFrame, decays: pd.DataFrame) -> HadronTable:
             raise HicbayesError(f"the branching ratios of {parent} sum to {group.branching_ratio.sum():.3f}, not 1")
         for ratio, text in zip(group.branching_ratio / group.branching_ratio.sum(), group.daughter_ids, strict=True):
             ids = [abs(int(word)) for word in text.split()]
-            if len(ids) < 2 or not all(mass.get(i, np.inf) < mass[parent] for i in ids):
-                raise HicbayesError(f"{parent} -> {text}: a decay needs two or more listed and lighter daughters")
+            if len(ids) < 2 or not set(ids) <= set(mass):
+                raise HicbayesError(f"{parent} -> {text}: a decay needs two or more daughters, which must be listed")
             channels.append(Channel(row[parent], ratio, tuple(map(row.get, ids)), tuple(mass[i] for i in ids)))
-    return HadronTable(
+    table = HadronTable(
         ids=particles.id.to_numpy(),
         mass=particles.mass_GeV.to_numpy(),
         width=particles.width_GeV.to_numpy(),
-        degeneracy=states[particles.id].to_numpy(float),
+        degeneracy=states.to_numpy(float),
         fermion=particles.baryon_number.to_numpy() != 0,
         charged=particles.charge.to_numpy() != 0,
         channels=tuple(channels),
     )
+    try:
+        table.daughters_first()
+    except graphlib.CycleError as error:
+        raise HicbayesError(f"these decay into each other without end: {table.ids[error.args[1]].tolist()}") from None
+    return table

@@ -1,8 +1,9 @@
 """The choices of the model that are not fitted. The defaults are the paper's, or are explained in docs/physics.md."""
 
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import DirectoryPath, Field, model_validator
+from pydantic import Field, model_validator
 
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.parameters import Settings
@@ -56,8 +57,8 @@ class Model(Settings):
     """Least width in fm of the decoupled matter that is evolved around the coupled fluid."""
     tau_0: float = Field(HBAR_C, ge=0.02, le=5)
     """Starting time in fm. The default is 1/GeV."""
-    hadrons: DirectoryPath | None = None
-    """A folder with your own species.csv and decays.csv."""
+    hadrons: Path | None = None
+    """Your own hadrons: a folder with species.csv and decays.csv, or a file in the layout of pdg05.dat."""
     equation_of_state: Literal["s95p-pce", "s95p", "s95p-v1"] = "s95p-pce"
     """The hadron table frozen at t_chem, the table in chemical equilibrium, or the published analytic fit."""
     coefficients: Coefficients = Coefficients()

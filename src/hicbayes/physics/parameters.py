@@ -1,15 +1,35 @@
 """The 15 parameters of the model: symbols, units, the paper's priors (Table 2) and its medians (Table 4, 20%)."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
+def _numbers(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_numbers, value))
+    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", value) else value
+
+
 class Settings(BaseModel):
     """Base of every group of settings: immutable, finite, and with no unknown key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, values: Any) -> Any:
+        """YAML reads a key without a value as None, and 1e3 as text."""
+        if not isinstance(values, Mapping):
+            return values
+        fields = cls.model_fields
+        return {
+            key: value if key not in fields or key == "name" else _numbers(value)
+            for key, value in values.items()
+            if not (value is None and key in fields and isinstance(fields[key].default, BaseModel | dict | tuple))
+        }
 
 
 def _parameter(median: float, prior: tuple[float, float], symbol: str, unit: str = "", **limits: Any) -> Any:
@@ -65,7 +85,12 @@ class Parameters(Settings):
                 if name in values:
                     raise ValueError(f"give {name} or {ratio}, not both")
                 minimum = values.get("eta_over_s_min", cls.model_fields["eta_over_s_min"].default)
-                values[name] = float(values.pop(ratio)) * float(minimum)
+                try:
+                    values[name] = float(values.pop(ratio)) * float(minimum)
+                except (TypeError, ValueError):
+                    raise ValueError(
+                        f"{ratio} and eta_over_s_min take one number each. A range belongs under priors"
+                    ) from None
         return values
 
     @classmethod

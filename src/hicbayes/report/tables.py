@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from hicbayes.delimited import as_text
 from hicbayes.emulator.prediction import QUANTILES
 from hicbayes.experiment.measurements import measured_series
 from hicbayes.physics.parameters import VARIABLES, Parameters
@@ -12,7 +13,6 @@ from hicbayes.report.fit import Fit
 from hicbayes.report.results import Results
 from hicbayes.report.style import label
 from hicbayes.report.verdicts import Verdicts
-from hicbayes.tables import as_text
 
 _LATEX_MARKS = {"prior": r"\ast", "lower edge": r"\downarrow", "upper edge": r"\uparrow"}
 

@@ -83,7 +83,7 @@ def remove(path: Path) -> None:
 
 def _remove_abandoned(folder: Path, name: str = "") -> None:
     for scratch in folder.glob(f".{glob.escape(name)}*{UNFINISHED}"):
-        if not is_held(scratch / _LOCK):
+        if is_held(scratch / _LOCK) is False:
             shutil.rmtree(scratch, ignore_errors=True)
 
 

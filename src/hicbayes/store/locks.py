@@ -12,11 +12,13 @@ def hold(file: IO[str]) -> None:
         fcntl.flock(file, fcntl.LOCK_EX)
 
 
-def is_held(path: Path) -> bool:
-    """Also true if the file system cannot tell."""
+def is_held(path: Path) -> bool | None:
+    """None if the file system cannot tell."""
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
     except OSError as error:
-        return not isinstance(error, FileNotFoundError)
+        return False if isinstance(error, FileNotFoundError) else None
     return False

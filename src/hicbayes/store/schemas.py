@@ -50,6 +50,7 @@ EVENTS = Schema(
         "regulated_fraction": Array("event", "1", "part of the coupled entropy at a bound of the regulator"),
         "floor_fraction": Array("event", "1", "part of the final entropy that leaves at model.t_floor"),
         "block": Array("event", "", "number of the stratified block; blocks are independent", "i", optional=True),
+        "profile": Array("event", "", "the file, and the event within it", _TEXT, optional=True),
         "impact_parameter": Array("event", "fm", "distance between the nuclei", optional=True),
         "nucleons": Array("event nucleus nucleon axis", "fm", "transverse positions", optional=True),
         "axis": Array("axis", "", "x or y", _TEXT, optional=True),

@@ -4,9 +4,9 @@ import functools
 import re
 from typing import NamedTuple
 
+from hicbayes.delimited import separator_of, split_rows, with_decimal_point
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
-from hicbayes.tables import SEPARATORS, split_rows
 
 _METADATA = re.compile(r"(table_doi|name|description|data_file|data_license|keyword [^:]*):")
 _SIDE = re.compile(r".*\s[+-]")
@@ -23,10 +23,7 @@ def csv_tables(text: str) -> list[Table]:
     # A description can run over several lines, of which only the first is marked.
     start = text.count("\n", 0, max(text.find("#: data_file:"), 0))
     lines = text.split("\n")
-    body = "\n".join(line for line in lines[start:] if not line.lstrip('"').startswith("#"))
-    marked = re.search(r'\s(?:[+-]|LOW)"? *([,;\t|])', body, re.IGNORECASE)
-    separator = marked[1] if marked else max(SEPARATORS, key=body.count)
-    blocks = _blocks(lines, start, separator)
+    blocks = _blocks(lines, start, separator_of(lines[start:]))
     return [Table(name[1].strip() if name else "", [], functools.partial(_all_columns, blocks))] if blocks else []
 
 
@@ -47,7 +44,7 @@ def _blocks(lines: list[str], start: int, separator: str) -> list[_Block]:
         elif len(cells) < (width := len(blocks[-1].header)) or any(cells[width:]):
             raise HicbayesError(f"line {line} has {len(cells)} cells, but its header has {width}")
         else:
-            blocks[-1].rows.append([re.sub(r"^([^\w\s]?\d+),(?=\d+([eE].?\d+)? ?%?$)", r"\1.", cell) for cell in cells])
+            blocks[-1].rows.append(list(map(with_decimal_point, cells)))
     return blocks
 
 

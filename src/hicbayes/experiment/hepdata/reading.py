@@ -11,14 +11,19 @@ from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.blocks import csv_tables
 from hicbayes.experiment.hepdata.documents import document_tables, load_yaml
 from hicbayes.experiment.hepdata.layout import Column, Table
+from hicbayes.experiment.hepdata.plain import plain_tables
+from hicbayes.experiment.hepdata.series import by_centrality
 from hicbayes.experiment.hepdata.yoda import BEGIN, yoda_tables
 
 
 def find_column(text: str, table: str | None, column: str | None) -> Column:
     try:
         if not (tables := _tables(text)):
-            raise HicbayesError("it holds no HEPData table: download one table as YAML, CSV, JSON or YODA")
-        found = _choose(_choose(tables, table, "--table").columns(), column, "--column")
+            raise HicbayesError(
+                "it holds no HEPData table: download one table as YAML, CSV, JSON or YODA. "
+                "A plain table needs a header with cent_low and cent_high"
+            )
+        found = _choose(by_centrality(_choose(tables, table, "--table").columns()), column, "--column")
     except KeyError as error:
         raise HicbayesError(f"the entry {error} of a HEPData table is missing") from None
     except (yaml.YAMLError, csv.Error, ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
@@ -37,7 +42,7 @@ def _tables(text: str) -> list[Table]:
         return document_tables([json.loads(text)])
     if re.search(r"dependent_variables['\"]? *:|^data_file:", text, re.MULTILINE):
         return document_tables(load_yaml(text))
-    return csv_tables(text) if re.search(r"#:|\s(\+|LOW)\W", text, re.IGNORECASE) else []
+    return plain_tables(text) or (csv_tables(text) if re.search(r"#:|\s(\+|LOW)\W", text, re.IGNORECASE) else [])
 
 
 def _choose[Choice: (Table, Column)](choices: Sequence[Choice], wanted: str | None, option: str) -> Choice:

@@ -5,10 +5,10 @@ import math
 import re
 from typing import NamedTuple
 
+from hicbayes.delimited import to_number
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column
-from hicbayes.experiment.hepdata.uncertainties import combine, roles_of, sides
-from hicbayes.tables import to_number
+from hicbayes.experiment.hepdata.uncertainties import combine, require_clear_units, roles_of, sides
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +27,43 @@ class Row(NamedTuple):
     sys_err: float
 
 
+def by_centrality(columns: list[Column]) -> list[Column]:
+    """Where each column is one class, as its qualifiers say, those of one quantity become the rows of a new column."""
+    turned: dict[tuple[str, tuple[tuple[str, str], ...]], Column] = {}
+    kept = []
+    for column in columns:
+        classes = [value for name, value in column.qualifiers if _CENTRALITY.search(name)]
+        if not classes or any(_CENTRALITY.search(axis.name) for axis in column.axes):
+            kept.append(column)
+            continue
+        if len(column.points) > 1:
+            kept.append(column)
+        shared = [pair for pair in column.qualifiers if not _CENTRALITY.search(pair[0])]
+        for row, point in enumerate(column.points):
+            labels = [*shared, *((axis.name, " to ".join(dict.fromkeys(axis.bins[row]))) for axis in column.axes)]
+            new = turned.setdefault(
+                (column.name, tuple(labels)), Column(column.name, labels, [Axis("centrality", [])], [])
+            )
+            new.axes[0].bins.append((classes[0], classes[0]))
+            new.points.append(point)
+    # A spectrum in one class stays as it is.
+    return kept + [column for column in turned.values() if len(column.points) > 1 or not kept]
+
+
 def rows_of(column: Column) -> list[Row]:
-    bins = _centrality_axis(column).bins
+    require_clear_units(column)
+    bins, values = _centrality_axis(column).bins, [to_number(point.value) for point in column.points]
+    combined = [
+        (0.0, 0.0) if math.isnan(y) else combine(one.errors, y) for one, y in zip(column.points, values, strict=True)
+    ]
+    least = min(
+        (math.hypot(*errors) for errors, y in zip(combined, values, strict=True) if y and any(errors)), default=0
+    )
     rows, missing, errorless = [], [], []
-    for (low, high), point in zip(bins, column.points, strict=True):
-        value = to_number(point.value)
-        errors = (0.0, 0.0) if math.isnan(value) else combine(point.errors, value)
+    for (low, high), point, value, errors in zip(bins, column.points, values, combined, strict=True):
         name = repr(low if low == high else f"{low} to {high}")
-        # Formats without a mark for a missing value write 0 +- 0.
-        if math.isnan(value) or not any((value, *errors)):
+        # Formats without a mark for a missing value write 0, with no error or with one below that of any measurement.
+        if math.isnan(value) or (value == 0 and (not any(errors) or math.hypot(*errors) < least / 2)):
             missing.append(f"{name} ({point.value!r})")
             continue
         rows.append(Row(*_edges(low, high), value, *errors))
@@ -56,7 +84,8 @@ def rows_of(column: Column) -> list[Row]:
 def _centrality_axis(column: Column) -> Axis:
     axes = column.axes or [Axis("no variable", [("", "")] * len(column.points))]
     candidates = [axis for axis in axes if _CENTRALITY.search(axis.name)] or list(filter(_in_percent, axes))
-    chosen = (candidates or axes)[0]
+    unnamed = [axis for axis in axes if not axis.name and all(to_number(a) < to_number(b) <= 100 for a, b in axis.bins)]
+    chosen = (candidates or unnamed or axes)[0]
     if not candidates and chosen.name:
         log.warning(f"The table is not binned in centrality: the centrality columns hold {chosen.name!r}.")
     elif not candidates:
@@ -65,7 +94,7 @@ def _centrality_axis(column: Column) -> Axis:
         log.warning("No bin reaches beyond 1: if these are fractions, multiply the edges by 100.")
     for axis in axes:
         if axis is not chosen:
-            log.warning(f"The rows also depend on {axis.name!r}, which is not printed.")
+            log.warning(f"The rows also depend on {axis.name or 'another axis'!r}, which is not printed.")
     return chosen
 
 

@@ -1,13 +1,19 @@
-"""YODA 1's Scatter2D, and YODA 2's Estimate1D with its kin on an axis of integers or text."""
+"""YODA 1's Scatter2D and Scatter3D, and YODA 2's Estimate1D with its kin on an axis of integers or text."""
 
 import functools
 import itertools
 import json
+import math
 import re
 
+from hicbayes.delimited import to_number
 from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.documents import load_yaml
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
+from hicbayes.experiment.hepdata.uncertainties import sides
+
+type Bins = list[tuple[str, str]]
+_MOST_SEARCHED = 300  # rows, of which each is compared with each entry of a breakdown
 
 BEGIN = re.compile(r"^[# ]*BEGIN YODA_(\S+?)(?:_V\d+)?[ \t]+(\S.*)$", re.MULTILINE)
 _BOOKKEEPING = {"IsRef", "Path", "Type", "Variations", "ErrorBreakdown", "ErrorLabels", "MaskedBins", "Edges(A1)"}
@@ -28,28 +34,68 @@ def _columns(kind: str, path: str, notes: dict[str, str], body: str) -> list[Col
         raise HicbayesError(f"{path} has no END line: the file is cut short")
     lines = re.split(r"^---\s*$", content, maxsplit=1, flags=re.MULTILINE)[-1].split("\n")
     rows = [line.split() for line in lines if line.strip() and not re.search("[#:=]", line)]
-    if kind == "SCATTER2D":
-        bins, points = _scatter(notes, rows)
+    if kind in ("SCATTER2D", "SCATTER3D"):
+        axes, points = _scatter(notes, rows, int(kind[-2]))
     elif re.fullmatch("ESTIMATE1D|BINNEDESTIMATE<[IS]>", kind):
         bins, points = _estimate(notes, rows, continuous=kind == "ESTIMATE1D")
+        axes = [bins]
     else:
-        raise HicbayesError(f"{path} is a {kind}: choose a Scatter2D or an Estimate1D with --table")
-    return [Column(path, [], [Axis(notes.get("XLabel", ""), bins)], points)]
+        raise HicbayesError(f"{path} is a {kind}, and only a Scatter2D, a Scatter3D or an Estimate1D can be read")
+    *names, name = (notes.get(f"{letter}Label", "") for letter in "XYZ"[: len(axes) + 1])
+    return [Column(name or path, [], list(map(Axis, names, axes)), points)]
 
 
-def _scatter(notes: dict[str, str], rows: list[list[str]]) -> tuple[list[tuple[str, str]], list[Point]]:
-    breakdown = next(iter(load_yaml(notes.get("ErrorBreakdown", ""))), None) or {}
-    bins, points = [], []
-    for i, (x, below, above, y, minus, plus, *_) in enumerate(rows):
-        parts = [Error(str(label), str(part["dn"]), str(part["up"])) for label, part in breakdown.get(i, {}).items()]
-        bins.append((str(float(x) - float(below)), str(float(x) + float(above))))
-        points.append(Point(y, parts or [Error("", minus, plus)]))
-    return bins, points
+def _adds_up(parts: list[Error], own: Error, value: float) -> bool:
+    total = math.hypot(*(sum(sides(part, value)) for part in parts))
+    # Whether each side is summed alone or the two are averaged first makes a small difference.
+    by_side = sum(math.hypot(*side) for side in zip(*(sides(part, value) for part in parts), strict=True))
+    return any(math.isclose(found, sum(sides(own, value)), rel_tol=0.005) for found in (total, by_side))
 
 
-def _estimate(
-    notes: dict[str, str], rows: list[list[str]], continuous: bool
-) -> tuple[list[tuple[str, str]], list[Point]]:
+def _with_breakdown(points: list[Point], breakdown: dict[int, list[Error]]) -> list[Point]:
+    """The breakdown keeps its old row numbers when rows are dropped or sorted, so only a row's own error is sure.
+
+    A row gets the parts that add up to that: those of the same place if all rows fit so, or else the only such parts.
+    """
+
+    def fits(parts: list[Error], point: Point) -> bool:
+        return _adds_up(parts, point.errors[0], to_number(point.value))
+
+    filled = [i for i, point in enumerate(points) if any(sides(point.errors[0], to_number(point.value)))]
+    entries = [breakdown[key] for key in sorted(breakdown)]
+    for chosen in {i: breakdown.get(i, []) for i in filled}, dict(zip(filled, entries, strict=False)):
+        if len(entries) >= len(filled) and all(fits(chosen[i], points[i]) for i in filled):
+            break
+    else:
+        options = {
+            i: {tuple(parts) for parts in entries[:_MOST_SEARCHED] if fits(parts, points[i])}
+            for i in filled[:_MOST_SEARCHED]
+        }
+        chosen = {i: list(own.pop()) for i, own in options.items() if len(own) == 1}
+    return [point._replace(errors=chosen.get(i) or point.errors) for i, point in enumerate(points)]
+
+
+def _scatter(notes: dict[str, str], rows: list[list[str]], dimensions: int) -> tuple[list[Bins], list[Point]]:
+    if any(len(row) < 3 * dimensions for row in rows):
+        raise HicbayesError(f"each of its rows needs {3 * dimensions} numbers")
+    axes = [
+        [
+            (str(float(x) - float(below)), str(float(x) + float(above)))
+            for x, below, above in (row[i : i + 3] for row in rows)
+        ]
+        for i in range(0, 3 * dimensions - 3, 3)
+    ]
+    points = [Point(y, [Error("", *errors[:2])]) for y, *errors in (row[3 * dimensions - 3 :] for row in rows)]
+    listed = next(iter(load_yaml(notes.get("ErrorBreakdown", ""))), None) or {}
+    breakdown = {
+        int(key): [Error(str(label), str(part["dn"]), str(part["up"])) for label, part in parts.items()]
+        for key, parts in listed.items()
+        if parts
+    }
+    return axes, _with_breakdown(points, breakdown)
+
+
+def _estimate(notes: dict[str, str], rows: list[list[str]], continuous: bool) -> tuple[Bins, list[Point]]:
     """The first row is the underflow, or on a discrete axis all other values. A masked bin has a row too."""
     edges = [str(edge) for edge in json.loads(notes["Edges(A1)"], strict=False)]
     labels = json.loads(notes.get("ErrorLabels", "[]"), strict=False)

@@ -9,10 +9,12 @@ import numpy as np
 from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel
 from hicbayes.physics.hydro.medium import Medium, table_position
-from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage
+from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, stress_bounds
+from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
 from hicbayes.physics.model import Coefficients, Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
+_FASTEST_START = 8.0  # of u, which is within the scheme's own bound. Only dilute tails come near it
 BLOCK = TILE_HEIGHT  # the region to evolve is tracked in squares of this many cells
 _BLOCKS_PER_TILE = TILE_WIDTH // BLOCK
 _EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
@@ -35,6 +37,16 @@ def at_rest(energy_density: Array, table: np.ndarray, tau: float) -> State:
     rows, column = np.asarray([np.arange(table.shape[1]), Medium(*table).pressure], like=energy)
     pressure = np.interp(table_position(energy), rows, column)
     return State(energy, 0, 0, pressure, 0, 0, 0, 0, tau * energy, 0, 0)
+
+
+def set_in_motion(resting: State, motion: Array, tau: float, regulator: Regulator) -> State:
+    """With motion[(u^x, u^y, pi^xx, pi^xy, pi^yy in the rest frame), y, x]. The regulator's bounds hold at once."""
+    energy, flow, shear = resting.energy, Flow(*motion[:2]), Traceless(*(motion[2:] / resting.energy))
+    slowed = (energy > VACUUM) * np.minimum(1, _FASTEST_START / (np.hypot(*flow) + 1e-30))
+    flow = Flow(slowed * flow.x, slowed * flow.y)
+    shear = np.minimum(1, stress_bounds(energy, regulator)[1] / (np.sqrt(shear.contract(shear)) + 1e-30)) * shear
+    tensor = boost(flow, tau * energy, tau * energy * resting.pressure, tau * energy * shear)
+    return State(energy, *flow, resting.pressure, 0, shear.xx, shear.xy, shear.yy, tensor.tt, tensor.tx, tensor.ty)
 
 
 class Fluid:

@@ -102,3 +102,12 @@ def boost(u: Flow, energy: Real, pressure: Real, shear: Traceless) -> EnergyMome
         xy=xy + u.x * z_y + u.y * z_x,
         yy=yy + 2 * u.y * z_y,
     )
+
+
+def rest_frame_shear(u: Flow, xx: Real, xy: Real, yy: Real) -> Traceless:
+    """From the transverse components in the laboratory, which fix the others."""
+    k = 1 / (u.gamma * (1 + u.gamma))
+    along_x, along_y = xx * u.x + xy * u.y, xy * u.x + yy * u.y
+    along = along_x * u.x + along_y * u.y
+    z_x, z_y = k * (0.5 * k * along * u.x - along_x), k * (0.5 * k * along * u.y - along_y)
+    return Traceless(xx + 2 * u.x * z_x, xy + u.x * z_y + u.y * z_x, yy + 2 * u.y * z_y)

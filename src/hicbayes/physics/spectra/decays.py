@@ -67,7 +67,7 @@ def decay_operator(hadrons: HadronTable, final: np.ndarray) -> np.ndarray:
     by_parent = defaultdict(list)
     for channel in hadrons.channels:
         by_parent[channel.parent].append(channel)
-    for parent in sorted(by_parent):  # lightest first, so that each daughter's own chain is complete
+    for parent in hadrons.daughters_first():  # so that each daughter's own chain is complete
         to_daughter: dict[int, np.ndarray] = defaultdict(lambda: np.zeros((DEGREES, NODES, NODES)))
         for _, ratio, daughters, masses in by_parent[parent]:
             for i, daughter in enumerate(daughters):

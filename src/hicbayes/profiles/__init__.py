@@ -1,0 +1,1 @@
+"""Users' own initial profiles, as other programs write them."""
