@@ -67,11 +67,12 @@ def first_training_job(snakemake):
 def without_gpu_nodes():
     """The first attempt at training hangs until its time limit, which is brought forward to spare the wait.
 
-    Meanwhile the config is spoilt, which the later jobs must not notice.
+    Meanwhile the config and the user's viscosity are spoilt, which the later jobs must not notice.
     """
     snakemake = subprocess.Popen(SNAKEMAKE)
     number = first_training_job(snakemake)
-    Path("config/smallest.yaml").write_text("seed: [")
+    for spoilt in "config/smallest.yaml", "examples/viscosity.py":
+        Path(spoilt).write_text("seed: [")
     output_of("scancel", "--signal=STOP", number)
     assert re.search(r"^surrogate +0 +1 ", output_of("hicbayes", "status", "smallest"), re.MULTILINE)
     output_of("scontrol", "update", f"JobId={number}", "EndTime=now+2")

@@ -8,8 +8,7 @@ import numpy as np
 
 from benchmarks import Row, cpu_seconds, measure
 from hicbayes.kernels.device import select_device
-from hicbayes.physics.parameters import Parameters
-from verification import ROOT, matter_at
+from verification import PAPER, ROOT, matter_at
 
 BIN = Path(sys.executable).parent
 SLOWEST_CORNER = [
@@ -50,7 +49,7 @@ def one_core(probe):
     yield row(", slowest corner of the prior", 40, 0.28, changes=SLOWEST_CORNER)
     yield Row("`simulate --events 1`, start to end", f"{simulate(1, 0.14).cpu:.1f} s")
     assert matter_at().response  # loads what all points share
-    seconds = [cpu_seconds(lambda t=t: matter_at(Parameters(t_chem=t)).response) for t in np.linspace(0.135, 0.165, 7)]
+    seconds = [cpu_seconds(lambda t=t: matter_at(PAPER.point(t_chem=t)).response) for t in np.linspace(0.135, 0.165, 7)]
     yield Row("Tables for a new design point", f"{np.median(seconds):.2f} s")
 
 

@@ -18,13 +18,14 @@ import numpy as np
 
 from hicbayes import config
 from hicbayes.kernels.device import CPU
-from hicbayes.physics import ekrt
 from hicbayes.physics.collision import Matter
-from hicbayes.physics.eos import analytic_s95p
 from hicbayes.physics.evolution import evolve
+from hicbayes.physics.hadronic.lists import load_hadrons
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
+from hicbayes.physics.initial import ekrt
+from hicbayes.physics.initial.base import cell_centres
+from hicbayes.physics.medium.lattice import analytic_s95p
 from hicbayes.physics.model import Model
-from hicbayes.tables import load_hadrons
 from verification import REFERENCES, ROOT
 
 CELLS = 224
@@ -40,7 +41,7 @@ def peer_event() -> np.ndarray:
     """The energy density [y, x] at TAU_0, in GeV/fm^3, of the b = 7.5 fm event that is compared with MUSIC."""
     stored = np.load(REFERENCES / "reference/music/b7.5_shear_bulk.npz")
     nucleons = np.array([stored["nucleons_a"], stored["nucleons_b"]], float)
-    overlap = ekrt.overlap_density(nucleons, 0.5, ekrt.cell_centres(CELLS, DX))
+    overlap = ekrt.overlap_density(nucleons, 0.5, cell_centres(CELLS, DX))
     return 40 * overlap**0.8 * (float(stored["tau0"]) / TAU_0) ** (4 / 3)
 
 
@@ -113,7 +114,7 @@ def _write_music_profile(path: Path, profile: np.ndarray) -> None:
     """Its format for IP-Glasma: eta, x, y, e, u^tau, u^x, u^y and four unused columns, with y running fastest."""
     cells = len(profile)
     rows = np.zeros((cells, cells, 11))
-    rows[..., 1], rows[..., 2] = np.meshgrid(*[ekrt.cell_centres(cells, DX)] * 2, indexing="ij")
+    rows[..., 1], rows[..., 2] = np.meshgrid(*[cell_centres(cells, DX)] * 2, indexing="ij")
     rows[..., 3], rows[..., 4] = profile.T, 1
     header = f"tau= {TAU_0} etamax= 1 xmax= {cells} ymax= {cells} deta= 0.1 dx= {DX} dy= {DX}"
     np.savetxt(path, rows.reshape(-1, 11), "%.10g", header=header)

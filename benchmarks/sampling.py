@@ -13,7 +13,7 @@ from hicbayes.campaign.jobs.posterior import analysis_of
 from hicbayes.design import to_unit_cube
 from hicbayes.inference.limits import Convergence
 from hicbayes.inference.posterior import sample
-from hicbayes.physics.parameters import VARIABLES
+from verification import PAPER
 
 WALKERS = 300  # the paper's
 
@@ -45,7 +45,7 @@ def against_emcee(plan):
     systems, target = analysis.fitted, analysis.target(campaign.posterior.sigma_th[0])
     start = time.process_time()
     model = analysis.model()
-    arguments = model, target, campaign.priors, campaign.posterior, [2027]
+    arguments = model, target, campaign.all_priors, campaign.posterior, [2027]
     nuts = functools.partial(sample, *arguments, candidates=analysis.candidates)
     posterior = nuts()
     from_cold = time.process_time() - start
@@ -55,12 +55,12 @@ def against_emcee(plan):
     longer = nuts(Convergence(1.01, 2 * posterior.ess.min()))
     first = posterior["sample_stats"].lp.size
     per_draw = (time.process_time() - start - once) / (longer["sample_stats"].lp.size - first)
-    draws = np.stack([longer["posterior"][name].values.T for name in VARIABLES], axis=-1)
+    draws = np.stack([longer["posterior"][name].values.T for name in PAPER.variables], axis=-1)
     draws_per_sample = emcee.autocorr.integrated_time(draws, tol=0).max()  # the same estimator for both
     steady, ours = 1 / (per_draw * draws_per_sample), first / draws_per_sample / from_cold
 
     walkers = to_unit_cube(
-        np.random.default_rng(1).permutation(np.unique(np.concatenate(draws), axis=0))[:WALKERS], campaign.priors
+        np.random.default_rng(1).permutation(np.unique(np.concatenate(draws), axis=0))[:WALKERS], campaign.all_priors
     )
     processes = [process for system in systems.values() for process in scikit_learn_processes(system.emulator)]
     loadings = model.to_points @ model.projection

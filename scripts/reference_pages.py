@@ -1,13 +1,18 @@
 """Writes the tables of docs/config.md and docs/stores.md from the schemas: `python -m scripts.reference_pages`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import get_args
 
 from hicbayes.config import Campaign
 from hicbayes.config.common import group_in
-from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters, Settings
+from hicbayes.physics.initial.trento import Trento
+from hicbayes.physics.medium.viscosities import VISCOSITIES
+from hicbayes.physics.parameters import Parameter
+from hicbayes.physics.prehydro import streaming
 from hicbayes.store.schemas import SCHEMAS
+from hicbayes.support.settings import Settings
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest of this page is written by scripts/reference_pages.py. -->"
@@ -20,14 +25,13 @@ def table(header: str, rows: list[list[str]]) -> str:
 
 def keys(settings: type[Settings], prefix: str = "") -> Iterator[list[str]]:
     for name, field in settings.model_fields.items():
-        group = group_in(field.annotation) if name != "parameters" else None
+        group = group_in(field.annotation) if name not in ("priors", "projectile", "target") else None
         value = None if field.is_required() else field.get_default()
         if group and not field.description:
             yield from keys(group, f"{prefix}{name}.")
             continue
-        choices = [
-            f"`{choice}`" for choice in getattr(field.annotation, "__args__", ()) if isinstance(choice, str | int)
-        ]
+        options = (choice for part in get_args(field.annotation) for choice in get_args(part) or [part])
+        choices = [f"`{choice}`" for choice in options if isinstance(choice, str | int)]
         bounds = [
             f"{sign} {getattr(item, key):g}"
             for item in field.metadata
@@ -46,15 +50,25 @@ def keys(settings: type[Settings], prefix: str = "") -> Iterator[list[str]]:
             yield from keys(group, prefix + name + {dict: ".NAME.", tuple: "[]."}.get(type(value), "."))
 
 
-def config_page() -> str:
+def parameters(own: Iterable[Parameter]) -> str:
     rows = []
-    for name, default in Parameters().model_dump().items():
-        variable = VARIABLES[RATIOS.get(name, name)]
-        prior = "{:g} to {:g}".format(*variable.prior) + (f", on `{RATIOS[name]}`" if name in RATIOS else "")
-        field = Parameters.model_fields[name]
-        rows.append([f"`{name}`", f"${field.title}$", variable.unit, f"{default:g}", prior, field.description])
-    parameters = table("Name,Symbol,Unit,Default,Prior,Meaning", rows)
-    return f"## Parameters\n\n{parameters}\n## Keys\n\n{table('Key,Default,Allowed,Meaning', list(keys(Campaign)))}"
+    for one in own:
+        prior = "{:g} to {:g}".format(*one.prior) + f", on `{one.variable}`" * bool(one.over) if one.prior else ""
+        rows.append([f"`{one.name}`", f"${one.latex}$", one.unit, f"{one.default:g}", prior, one.meaning])
+    return table("Name,Symbol,Unit,Default,Prior,Meaning", rows)
+
+
+def config_page() -> str:
+    groups = {
+        "The default model": Campaign().space.parameters,
+        "`initial_state: trento`, with `pre_equilibrium: free_streaming`, at 5.02 TeV": (
+            *Trento("tau_energy").parameters(5020),
+            *streaming.PARAMETERS,
+        ),
+        **{f"`viscosity: {name}`": own.parameters for name, own in VISCOSITIES.items() if name != "paper"},
+    }
+    sections = "".join(f"### {title}\n\n{parameters(own)}\n" for title, own in groups.items())
+    return f"## Parameters\n\n{sections}## Keys\n\n{table('Key,Default,Allowed,Meaning', list(keys(Campaign)))}"
 
 
 def stores_page() -> str:

@@ -41,6 +41,9 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __setattr__(self, name, value):
         setattr(self.host, name, _unwrap(value))
 
+    def get(self):
+        return self.host
+
     def __array__(self, *args, **options):
         raise TypeError("a device array was converted implicitly")
 
@@ -49,6 +52,8 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_function__(self, function, types, args, options):
         assert "device" not in options, "NumPy passes this on, and CuPy does not take it"
+        if function.__module__ == "numpy.fft":
+            return _on_device(function)(*args, **options)
         return getattr(_Namespace(), function.__name__)(*args, **options)
 
     def __getattr__(self, name):
@@ -77,7 +82,7 @@ class _Sparse:
 
 
 def build(kernel):
-    arguments = ", ".join(parameter.split()[-1] for parameter in parameter_list(kernel).split(","))
+    arguments = ", ".join(parameter.split()[-1] for parameter in parameter_list().split(","))
     loops = "".join(
         f"for (threadIdx.{i} = 0; threadIdx.{i} < {n}; threadIdx.{i}++)" for i, n in zip("xyz", cuda.BLOCK, strict=True)
     )
@@ -86,7 +91,7 @@ def build(kernel):
     #define __launch_bounds__(threads)
     static struct {{ int x, y, z; }} blockIdx, threadIdx;
     {cuda.source(kernel).replace('extern "C"', "")}
-    void launch(int blocks, {parameter_list(kernel)}) {{
+    void launch(int blocks, {parameter_list()}) {{
         for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {loops} {kernel.name}({arguments});
     }}"""
     with tempfile.TemporaryDirectory() as folder:
@@ -96,7 +101,7 @@ def build(kernel):
 
     def raw_kernel(blocks, threads, values):
         assert threads == cuda.BLOCK
-        arrays, numbers = _unwrap(values[:5]), values[5:]
+        arrays, numbers = _unwrap(values[:6]), values[6:]
         assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
         launch(
             blocks[0],

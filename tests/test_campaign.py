@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import re
 import shutil
@@ -18,23 +19,25 @@ import pytest
 import xarray as xr
 import yaml
 
+import hicbayes
 from hicbayes.campaign.plan import Plan
 from hicbayes.cli import main
 from hicbayes.config import assign, load
 from hicbayes.design import samples_of
 from hicbayes.emulator.prediction import predict
+from hicbayes.events.simulation import with_collisions
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import MULTIPLICITY
 from hicbayes.observables.classes import class_averages
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.sampling import stratified_collisions
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import blocks
+from hicbayes.physics.nuclei.collisions import join
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import blocks
 from hicbayes.store import schemas
 from hicbayes.store.files import read
-from hicbayes.surrogate.averages import Ensemble, predict_events
+from hicbayes.surrogate.averages import Ensemble, Network
+from hicbayes.surrogate.nodes import interpolated_parameters
 from hicbayes.surrogate.training import from_dataset
-from verification import ROOT, relative_l2
+from verification import PAPER, ROOT, ekrt_collisions, relative_l2
 
 TINY = ROOT / "tests/configs/tiny.yaml"
 POSTERIOR = "posterior/baseline-0.3.zarr"
@@ -92,7 +95,7 @@ def test_the_tables_have_their_promised_columns(plan):
     assert ",".join(summary) == "scenario,sigma_th,parameter,median,q05,q95,ess,r_hat,set_by,verdict"
     assert ",".join(validation) == "stage,system,observable,E,H"
     assert ",".join(closure) == "sigma_th,parameter,truths,coverage_20,coverage_68,coverage_90,width_90"
-    assert set(summary.parameter) == set(Parameters.model_fields) | {"c_kn_ratio", "c_r_ratio"}
+    assert set(summary.parameter) == set(PAPER.by_name) | {"c_kn_ratio", "c_r_ratio"}
     assert ((summary.r_hat < 1.01) & (summary.ess >= 400) & (summary.q05 < summary["median"])).all()
     assert validation.query("observable == 'dNch_deta'").E.lt(0.1).tolist() == [True, True]
 
@@ -149,12 +152,12 @@ FROM_SURROGATE = FROM_EMULATOR | {"surrogate", "observables"}
     [
         ("posterior.sigma_th=0.1", {"posterior", "report"}),
         ("data.leave_out=v4_2", {"posterior", "report"}),
+        ("priors={k_sat: [0.3, 0.9], s_q: 0, p_h: {distribution: log-uniform}}", {"posterior", "report"}),
         ("series=[{observables: v2_2, pt_min: 0.5}]", FROM_SURROGATE),
-        ("scenarios.a={data: {leave_out: v4_2}}", {"scenario", "report"}),
         ("emulator.variance=0.9", FROM_EMULATOR),
         ("surrogate.width=32", FROM_SURROGATE),
         ("events.per_job=7", set()),
-        ("model.courant=0.3", FROM_SURROGATE | {"events"}),
+        ("scenarios.a={model: {courant: 0.3}}", FROM_SURROGATE - {"posterior"} | {"events", "scenario", "evidence"}),
     ],
 )
 def test_a_change_reruns_what_depends_on_it(finished, change, expected):
@@ -193,11 +196,11 @@ def edit(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "old", "new", "expected"),
     [
-        ("physics/ekrt.py", '"""The EKRT', '"""Our EKRT', set()),
-        ("physics/ekrt.py", "saturated", "dense", FROM_SURROGATE),
+        ("physics/initial/ekrt.py", '"""The EKRT', '"""Our EKRT', set()),
+        ("physics/initial/ekrt.py", "saturated", "dense", FROM_SURROGATE),
         ("experiment/measurements.py", "np.hypot(statistical, systematic)", "statistical + systematic", FROM_SURROGATE),
         ("report/style.py", "#dddddd", "#cccccc", {"report"}),
-        ("events.py", "[outcome.spectra for", "[2 * outcome.spectra for", FROM_SURROGATE | {"events"}),
+        ("events/simulation.py", "[outcome.spectra for", "[2 * outcome.spectra for", FROM_SURROGATE | {"events"}),
     ],
 )
 def test_changed_code_reruns_events_only_if_it_changes_them(finished, edit, name, old, new, expected):
@@ -275,11 +278,9 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
         path.write_text("mine")
     own_files.append(shutil.copytree(results / POSTERIOR, results / "posterior/kept.zarr"))
     changes = [
-        "systems=[XeXe5440, RuRu900]",
-        "collisions.RuRu900={nucleus: {nucleons: 96, radius: 5.1, diffuseness: 0.46, beta_3: 0.1}, energy: 900}",
         "events.scenario_check=40",
         f"scenarios.shape={{collisions: {{XeXe5440: {{nucleus: {{gamma: 30}}}}}}, data: {{files: '{name}'}}}}",
-        "scenarios.hot={model: {t_freeze_out: 0.16}, likelihood: {theory_fitted: 0.5}}",
+        "scenarios.hot={priors: {t_chem: [0.16, 0.165]}, likelihood: {theory_fitted: 0.5}}",
         "scenarios.lost={posterior: {draws: 20, chains: 2, warmup: 50}}",
     ]
 
@@ -310,7 +311,7 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     page = (results / "report.html").read_text()
     assert "<b>Fail: scenario lost.</b> It has no result: the chains have not converged" in page
     assert "&lt;b&gt;$(touch x).csv" in page
-    assert "RuRu900, 900 GeV, derived: interpolated" in page
+    assert 0.16 < medians["hot", "t_chem"] < 0.165
     assert not [*results.glob("validation.html"), *results.glob("closure.csv"), *results.glob("validat*/**/*.[pz]*")]
     assert not (finished / "x").exists()
     assert "Nothing to be done" in snakemake(finished, changes=changes)
@@ -318,12 +319,12 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     assert re.search(r"Failed: \S+/lost/posterior\S+\n  the chains have not", capsys.readouterr().out)
 
     # Two scenarios go, and the job of a new one crashes.
-    changes[3:] = ["scenarios.crash={emulator: {iterations: 11}}"]
+    changes[1:] = ["scenarios.crash={emulator: {iterations: 11}}"]
     emulator = Plan(load(TINY, changes), results).scenarios["crash"].emulator("XeXe5440")
     emulator.mkdir(parents=True)  # as if it had been damaged
     assert "written all the same" in snakemake(finished, changes=changes, succeeds=False)
     assert "Fail: scenario crash." in (results / "report.html").read_text()
-    assert [path for path in results.rglob("*") if path.name in ("shape", "hot", "lost")] == []
+    assert [path for path in results.rglob("scenarios/*") if path.name in ("shape", "hot", "lost")] == []
     assert all(path.exists() for path in own_files)
 
 
@@ -351,7 +352,7 @@ def test_a_typo_stops_everything(folder):
     assert "did you mean per_point" in snakemake(folder, changes=["events.perpoint=3"], succeeds=False)
 
 
-@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper", "lead_5360"])
+@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper", "lead_5360", "trento"])
 def test_every_preset_has_a_dry_run(tmp_path, preset):
     assert planned(tmp_path, config=ROOT / f"config/{preset}.yaml")[0] >= FROM_SURROGATE | {"design", "events"}
 
@@ -374,7 +375,7 @@ def test_predict_returns_the_emulators_observables(plan, capsys):
 
 def test_predict_covers_the_posterior(folder, plan, capsys):
     stores = read(schemas.EMULATOR, plan.emulator("XeXe5440")), read(schemas.OBSERVABLES, plan.observables("XeXe5440"))
-    values = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR))).value.values[:, 0]
+    values = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR), PAPER.variables)).value.values[:, 0]
     central = predicted(folder, capsys).iloc[0]
     assert list(central.index[4:]) == ["value", "error", "q05", "q95"]
     at_a_point = predicted(folder, capsys, "--set=k_sat=0.5").error[0]
@@ -383,16 +384,47 @@ def test_predict_covers_the_posterior(folder, plan, capsys):
 
 
 def test_interpolated_initial_states_match_direct_ones(plan):
-    campaign, system, tau_0 = plan.campaign, SYSTEMS["XeXe5440"], plan.campaign.model.tau_0
-    network, collisions = from_dataset(read(schemas.SURROGATE, plan.surrogate())), blocks(system, 500, 1)
-    ensemble = Ensemble(*network, collisions, campaign.priors, tau_0)
-    nucleons = np.concatenate([stratified_collisions(system, b.events, b.seed).nucleons for b in collisions])
+    campaign, system = plan.campaign, SYSTEMS["XeXe5440"]
+    network, parts = (
+        Network(*from_dataset(read(schemas.SURROGATE, plan.surrogate())), campaign.chain),
+        blocks(system, 500, 1),
+    )
+    ensemble = Ensemble(network, parts, PAPER.point(), interpolated_parameters(campaign.chain, PAPER, system))
+    collisions = join([ekrt_collisions(system, part.events, part.seed) for part in parts])
     series = [one for one in series_of(system.name) if one.observable in ("mean_pt_charged", "v2_2", "v3_2", "v4_2")]
-    for point in Parameters(k_sat=0.2, sigma_n=0.35), Parameters(), Parameters(k_sat=1, sigma_n=0.6):
-        parameters = pd.DataFrame([point.model_dump()] * len(nucleons)).rename_axis(index="event", columns="parameter")
-        events = xr.Dataset({"nucleons": (("event", "nucleus", "nucleon", "axis"), nucleons), "parameters": parameters})
-        direct, interpolated = predict_events(*network, events, system, tau_0), ensemble.sample(point)
+    for point in PAPER.point(k_sat=0.2, sigma_n=0.35), PAPER.point(), PAPER.point(k_sat=1, sigma_n=0.6):
+        parameters = pd.DataFrame([point] * len(collisions)).rename_axis(index="event", columns="parameter")
+        events = with_collisions(xr.Dataset({"parameters": parameters}), collisions, ensemble.block)
+        direct, interpolated = network.predict_events(events, system), ensemble.sample(point)
         assert relative_l2(interpolated.values[MULTIPLICITY], direct.values[MULTIPLICITY]) < 0.002
         # The same ranking for both: with 25 events a class, one swap across an edge moves v_n by a percent.
         interpolated.values[MULTIPLICITY] = direct.values[MULTIPLICITY]
         np.testing.assert_allclose(class_averages(interpolated, series), class_averages(direct, series), rtol=0.002)
+
+
+def test_python_opens_a_campaign(plan):
+    campaign, tree = hicbayes.open_campaign(plan.folder), arviz.from_zarr(plan.folder / POSTERIOR)
+    samples = campaign.samples()
+    assert set(samples) == {*PAPER.by_name, *PAPER.variables}
+    assert tree["posterior_predictive"].value.shape == (*tree["posterior"].k_sat.shape, 40)
+    assert tree["observed_data"].value[0] == 1167  # ALICE, arXiv:1805.04432
+    by_name, by_place = campaign.predict(samples[:5]), campaign.predict(samples[campaign.variables].to_numpy()[:5])
+    assert by_name.value.dims == ("point", "datum")
+    xr.testing.assert_identical(by_name, by_place)
+
+    volume = np.prod([high - low for low, high in PAPER.ranges.values()])
+    expected = tree["sample_stats"].ln_likelihood.values[0, :5] - np.log(volume)
+    np.testing.assert_allclose(campaign.log_posterior(samples[:5]), expected, atol=1e-6)
+    assert campaign.log_posterior({"k_sat": [0.5, 1.1]})[1] == -np.inf
+    with pytest.raises(hicbayes.HicbayesError, match="did you mean k_sat"):
+        campaign.predict({"ksat": 0.5})
+
+
+def test_the_notebook_runs(plan, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells, names = json.loads((ROOT / "examples/tour.ipynb").read_text())["cells"], {}
+    first, *others = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    for code in first, f"CAMPAIGN, DX = {str(plan.folder)!r}, 0.5", *others:
+        exec(code, names)
+    assert names["events"].sizes["event"] == 100
+    assert len(names["axes"].collections) > 0

@@ -12,12 +12,11 @@ import xarray as xr
 from hicbayes.cli import main
 from hicbayes.commands import simulate
 from hicbayes.config import load
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements
-from hicbayes.physics.parameters import Parameters
 from hicbayes.store import files
+from hicbayes.support.errors import HicbayesError
 from scripts import reference_pages
-from verification import ROOT, plane
+from verification import PAPER, ROOT, plane
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").rglob("*.yaml")), ids=lambda path: path.stem)
@@ -27,11 +26,11 @@ def test_every_shipped_config_is_valid(path):
 
 def test_the_default_point_is_the_papers_median(references):
     table = pd.read_csv(references / "paper/posterior.csv").query("sigma_th == 0.2")
-    assert Parameters().model_dump() == dict(zip(table.parameter, table["median"], strict=True))
+    assert PAPER.point() == dict(zip(table.parameter, table["median"], strict=True))
 
 
 def test_a_ratio_sets_its_constant():
-    assert load(None, ["c_kn=2", "c_kn_ratio=10", "eta_over_s_min=0.1"]).parameters.c_kn == pytest.approx(1)
+    assert load(None, ["c_kn=2", "c_kn_ratio=10", "eta_over_s_min=0.1"]).space.point().c_kn == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -39,10 +38,10 @@ def test_a_ratio_sets_its_constant():
     [
         ("desing: {points: 5}", "desing: unknown key: did you mean design"),
         ("model: {DX: 0.2}", "model.DX: unknown key: did you mean dx"),
-        ("priors: {k_sat: [1, 0.2]}", r"k_sat is reversed: write \[0.2, 1\]"),
+        ("priors: {k_sat: [1, 0.2]}", r"priors.k_sat: is reversed: write \[0.2, 1\]"),
         ("priors: {t_chem: [135, 165]}", "t_chem.*did you mean 0.135"),
         ("priors: {c_kn: [1, 2]}", "did you mean c_kn_ratio"),
-        ("parameters: {t_h: 178}", "parameters.t_h.*did you mean 0.178"),
+        ("parameters: {t_h: 178}", "t_h.*did you mean 0.178"),
         ("systems: [PbPb502]", "did you mean PbPb5020"),
         ("design: {points: 1000000}", "design.points.*20000"),
         ("name: ../up", "name: String should match"),

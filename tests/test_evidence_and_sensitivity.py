@@ -9,11 +9,12 @@ import xarray as xr
 from scipy import integrate, stats
 
 from hicbayes.emulator.sensitivity import sobol_indices
-from hicbayes.errors import HicbayesError
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.likelihood import Target
+from hicbayes.physics.parameters import Parameter, ParameterSpace
 from hicbayes.report.results import SystemResults
 from hicbayes.report.sensitivity import drivers
+from hicbayes.support.errors import HicbayesError
 
 
 class Linear(NamedTuple):
@@ -77,20 +78,23 @@ def emulator():
     index = {
         "observable": ("datum", ["v2_2", "v2_2", "v3_2", "v3_2", "v4_2"]),
         "centrality_low": ("datum", [0.0, 5, 0, 5, 0]),
+        "logarithmic": ("datum", [True] * 5),
     }
     variables = {
         "inputs": (("point", "variable"), np.column_stack([x, 0 * a])),
         "targets": (("component", "point"), [np.sin(a) * (1 + 0.1 * c**4) / 2, 7 * np.sin(b) ** 2]),
         "lengthscale": (("component", "variable"), [[0.4, 5, 0.5, 1], [5, 0.15, 5, 1]]),
+        "derived_lengthscale": (("component", "derived"), np.empty((2, 0))),
+        "sampling_noise": ("component", [0.0, 0]),
         "amplitude": ("component", [100.0, 50]),
         "noise": ("component", [1e-6, 1e-6]),
         "axes": (("component", "datum"), [[1, 1, 1, 0, 0], [1, 0, 0, 1, 0]]),
         "spread": ("component", [2.0, 1]),
         "centre": ("datum", np.arange(5.0)),
         "scale": ("datum", np.arange(1.0, 6)),
-        "prior": (("end", "variable"), [[0, 0, 0, 1], [1, 1, 1, 1]]),
     }
-    return xr.Dataset(variables, index | {"variable": ["k_sat", "sigma_n", "t_h", "p_h"]})
+    space = ParameterSpace(tuple(Parameter(name, 1, (float(name == "d"), 1)) for name in "abcd"))
+    return xr.Dataset(variables, index | {"variable": list("abcd")}, {"space": space.to_json()})
 
 
 V_1, V_2, V_13 = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 7**2 / 8, 0.1**2 * np.pi**8 * 8 / 225
@@ -111,8 +115,11 @@ def test_the_figure_averages_the_fitted_classes_or_else_all(emulator):
     data = xr.Dataset({"fitted": ("datum", [False, True, False, False, False])})
     results = SimpleNamespace(
         systems={"own": SystemResults(emulator, None, data)},
-        free=["sigma_n", "k_sat", "t_h"],
+        free=list("bac"),
+        campaign=SimpleNamespace(all_priors=None),
         label=str,
+        observable_symbol=str,
+        symbol=lambda name, unit: name,
     )
     plot, interaction = drivers(results), V_13 / (V_1 + V_13)
     shown = plot.figure.axes[0].images[0].get_array() / 100

@@ -12,13 +12,13 @@ import zarr
 from scipy import integrate, optimize, stats
 
 from hicbayes.cli import main
-from hicbayes.errors import HicbayesError
 from hicbayes.flow_benchmark.correlations import four_particle, pair_target, two_particle
 from hicbayes.flow_benchmark.events import as_events, draw_tracks, freeze, generate, read_frozen
 from hicbayes.flow_benchmark.fits import coverage
 from hicbayes.flow_benchmark.grid import grid_posterior, intervals
 from hicbayes.flow_benchmark.response import PairModel
 from hicbayes.inference.likelihood import Target
+from hicbayes.support.errors import HicbayesError
 
 ROOT = Path(__file__).parents[1]
 

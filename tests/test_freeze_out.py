@@ -1,19 +1,18 @@
 import numpy as np
 import pytest
 
-from hicbayes.errors import HicbayesError
-from hicbayes.events import Run, simulate
+from hicbayes.events.simulation import Run, simulate
 from hicbayes.physics import HBAR_C, evolution
 from hicbayes.physics.collision import Event, Matter, run_batch
-from hicbayes.physics.decoupling import take_slice
 from hicbayes.physics.evolution import EventFailure, Failure, evolve
+from hicbayes.physics.freezeout.decoupling import take_slice
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
+from hicbayes.physics.medium.viscosities import Paper
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.physics.transport import eta_over_s
-from hicbayes.seeds import Block
-from verification import DEVICE, lead_event, matter_at, plane
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block
+from hicbayes.support.errors import HicbayesError
+from verification import DEVICE, PAPER, lead_event, matter_at, plane
 from verification.exact_flows import bjorken_solution
 
 
@@ -23,12 +22,14 @@ def fluid_of(matter, profile):
 
 def tau_pi(matter, e):
     eos = matter.eos.at_energy_density(e)
-    return 5 * HBAR_C * eta_over_s(eos.temperature, matter.parameters) * eos.entropy_density / (e + eos.pressure)
+    return (
+        5 * HBAR_C * Paper().eta_over_s(eos.temperature, matter.parameters) * eos.entropy_density / (e + eos.pressure)
+    )
 
 
 def test_bjorken_flow_decouples_where_its_knudsen_number_says():
     """In the middle of a wide plateau, Kn = tau_pi/tau. It first falls, and rises again as the gas cools."""
-    matter = matter_at(Parameters(delta_eta_over_s_h=1.5, p_h=10, c_kn=0.6, c_r=20), dx=0.3, tau_0=2)
+    matter = matter_at(PAPER.point(delta_eta_over_s_h=1.5, p_h=10, c_kn=0.6, c_r=20), dx=0.3, tau_0=2)
     times = np.linspace(2, 15, 2000)
     e = bjorken_solution(matter, 0.25, times)[0]
     expected = times[np.flatnonzero(tau_pi(matter, e) / times < 0.6)[-1]]
@@ -44,7 +45,7 @@ def test_each_region_has_its_own_size(size_limit, coupled_radii):
     e, (x, y) = 0.1, plane(200, 0.1)
     discs = {2: np.hypot(x + 7, y) < 2, 5: np.hypot(x - 3, y) < 5}
     c_r = float(tau_pi(matter_at(), np.array(e))) / size_limit
-    fluid = fluid_of(matter_at(Parameters(c_r=c_r), dx=0.1, tau_0=5), e * (discs[2] | discs[5]))
+    fluid = fluid_of(matter_at(PAPER.point(c_r=c_r), dx=0.1, tau_0=5), e * (discs[2] | discs[5]))
     now, (top, left) = take_slice(fluid), fluid.corner[0]
     for radius, centre in (2, 30), (5, 130):
         cell = 0, top + 100, left + centre
@@ -61,7 +62,7 @@ def test_a_cold_event_has_a_status_and_no_hadrons():
 
 
 def test_the_floor_ends_an_event_that_never_decouples():
-    matter = matter_at(Parameters(eta_over_s_min=0.22, delta_eta_over_s_h=0.1, p_h=2, c_kn=3.3, c_r=1.65), dx=0.4)
+    matter = matter_at(PAPER.point(eta_over_s_min=0.22, delta_eta_over_s_h=0.1, p_h=2, c_kn=3.3, c_r=1.65), dx=0.4)
     assert run_batch([lead_event(matter, 50)])[0].status == "reached_floor"
 
 
@@ -78,11 +79,11 @@ def test_a_nan_stops_the_event(field):
 def test_a_failure_names_the_seed_the_parameters_and_the_cure(monkeypatch):
     monkeypatch.setattr(evolution, "LONGEST_LIFETIME", 3.0)
     with pytest.raises(HicbayesError, match=r"(?s)event 0 .* seed \[7, 8\].*k_sat=0.61.*time_limit.*lower c_kn"):
-        simulate([Run(Block(SYSTEMS["AuAu200"], 3, (7, 8), 0), Parameters(k_sat=0.61))], Model(dx=0.5), "cpu")
+        simulate([Run(Block(SYSTEMS["AuAu200"], 3, (7, 8), 0), PAPER.point(k_sat=0.61))], Model(dx=0.5), "cpu")
 
 
 def test_a_droplet_on_a_coarse_grid_does_not_stop_a_campaign():
-    point = Parameters(k_sat=0.96, sigma_n=0.36, eta_over_s_min=0.22, c_kn=3.2, t_chem=0.16, zeta_over_s_max=0.01)
+    point = PAPER.point(k_sat=0.96, sigma_n=0.36, eta_over_s_min=0.22, c_kn=3.2, t_chem=0.16, zeta_over_s_max=0.01)
     block = Block(SYSTEMS["XeXe5440"], 4, (1, 4060389499, 1015983123, 0, 2, 4), 0)
     droplet = simulate([Run(block, point)], Model(dx=0.5), "cpu").isel(event=3)
     assert 0 < droplet.final_entropy < 0.7 * droplet.initial_entropy * (1 - droplet.decoupled_fraction) < 5

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hicbayes.cli import main
-from hicbayes.delimited import MOST_BYTES
 from hicbayes.experiment.own import read_measurements
+from hicbayes.support.delimited import MOST_BYTES
 
 reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 

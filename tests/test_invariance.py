@@ -6,15 +6,15 @@ import xarray as xr
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from hicbayes.events import Run, _simulate, join_events, outcomes_dataset, simulate
+from hicbayes.events.simulation import Run, _simulate, join_events, outcomes_dataset, simulate
 from hicbayes.observables.catalogue import MULTIPLICITY, Cut, Quantity
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.collision import Event, ekrt_events, run_batch
+from hicbayes.physics.collision import Event, run_batch
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import blocks
-from verification import lead_event, lead_nucleons, matter_at, plane, relative_l2
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.prehydro.starting import events_of
+from hicbayes.physics.seeds import blocks
+from verification import PAPER, lead_collision, lead_event, matter_at, moved, plane, relative_l2
 
 HARMONICS = np.array([2, 3, 4])
 QUANTITIES = [
@@ -33,13 +33,13 @@ def observe(event):
 
 
 def observe_nucleons(z):
-    return observe(*ekrt_events(SYSTEMS["PbPb5020"], np.stack([z.real, z.imag], -1)[None], matter(0.14)))
+    return observe(*events_of(moved(lead_collision(0), z), matter(0.14)))
 
 
 @settings(max_examples=6)
 @given(st.integers(1, 1000), st.floats(0, 2 * np.pi), st.booleans(), st.complex_numbers(max_magnitude=1))
 def test_turning_mirroring_and_shifting_change_only_the_grid_error(seed, angle, mirror, shift):
-    z = lead_nucleons(36, seed) @ [1, 1j]
+    z = lead_collision(36, seed).nucleons @ [1, 1j]
     before, after = observe_nucleons(z), observe_nucleons((z.conj() if mirror else z) * np.exp(1j * angle) + shift)
     np.testing.assert_allclose(after[:2], before[:2], rtol=0.002)
     expected = (before[2:].conj() if mirror else before[2:]) * np.exp(1j * HARMONICS * angle)
@@ -56,7 +56,7 @@ def test_a_round_event_has_almost_no_v4():
 @given(st.lists(st.integers(20, 98), min_size=2, max_size=4))
 @example([4, 10, 20, 30, 90])  # the last stays in the batch long after it has ended
 def test_an_event_does_not_depend_on_its_batch(centralities):
-    events = [lead_event(matter(0.4), centrality) for centrality in centralities]
+    events = [lead_event(matter(0.4), own)._replace(streamed_until=0.2 + own % 3 / 10) for own in centralities]
     for event, together in zip(events, run_batch(events), strict=True):
         (alone,) = run_batch([event])
         assert together.history.lifetime == alone.history.lifetime
@@ -66,7 +66,7 @@ def test_an_event_does_not_depend_on_its_batch(centralities):
 
 def test_events_do_not_depend_on_the_split_into_jobs_or_processes():
     runs = [
-        Run(block, Parameters(k_sat=0.3 + 0.1 * (i % 2)))
+        Run(block, PAPER.point(k_sat=0.3 + 0.1 * (i % 2)))
         for i, block in enumerate(blocks(SYSTEMS["AuAu200"], 20, 1)[:4])
     ]
     whole = simulate(runs, Model(dx=0.5), "cpu")

@@ -8,28 +8,30 @@ import numpy as np
 import pytest
 from mock_gpu import MOCK_GPU
 
-from hicbayes import events
-from hicbayes.errors import HicbayesError
+from hicbayes.config import load
+from hicbayes.events import simulation as events
 from hicbayes.kernels import cpu
 from hicbayes.kernels.device import CPU, REFERENCE, select_device
 from hicbayes.kernels.symbols import Program
-from hicbayes.physics.collision import Matter, ekrt_events, run_events
+from hicbayes.physics.collision import Matter, run_events
+from hicbayes.physics.hadronic.lists import load_hadrons
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import blocks
-from hicbayes.tables import load_hadrons
-from verification import lead_nucleons, relative_l2
+from hicbayes.physics.nuclei.collisions import join
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.prehydro.starting import events_of
+from hicbayes.physics.seeds import Block, blocks
+from hicbayes.support.errors import HicbayesError
+from verification import PAPER, ROOT, lead_collision, relative_l2
 from verification.cuda_compiler import KERNELS, resources
 
-POINTS = Parameters(), Parameters(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem=0.16)
+POINTS = PAPER.point(), PAPER.point(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem=0.16)
 
 
 def spectra_on(device, dx=0.4):
     """Two events at each of two points, which a GPU takes in one batch."""
     matters = [Matter(point, Model(dx=dx), load_hadrons(), device) for point in POINTS]
-    nucleons = np.array([lead_nucleons(centrality) for centrality in (60, 76)])
-    both = (event for matter in matters for event in ekrt_events(SYSTEMS["PbPb5020"], nucleons, matter))
+    collisions = join([lead_collision(centrality) for centrality in (60, 76)])
+    both = (event for matter in matters for event in events_of(collisions, matter))
     return np.array([outcome.spectra for outcome in run_events(both)])
 
 
@@ -60,8 +62,8 @@ from verification.cuda_compiler import KERNELS
 for kernel in KERNELS:
     for value in np.nan, np.inf, -np.inf:
         grid = np.full((1, 16, len(kernel.fields._fields), 64), value, "f")
-        tables, tiles = np.ones(program.table_size(kernel), "f"), np.array([[4, 16, 0]], "i")
-        cpu.build(kernel)(grid, grid, tables, grid.copy(), tiles, [1] * len(kernel.scalars._fields))
+        tables, tiles = np.ones(program.table_size(kernel), "f"), np.array([[4, 16, 0, 0]], "i")
+        cpu.build(kernel)(grid, grid, tables, grid.copy(), tiles, np.ones(len(kernel.scalars._fields), "f"))
 """
     environment = os.environ | {"HICBAYES_MARCH": architecture, "PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
@@ -81,6 +83,28 @@ def test_a_gpu_returns_the_cpus_events_in_order(request, card, monkeypatch):
     found = events.simulate(runs, Model(dx=0.5), "gpu")
     np.testing.assert_array_equal(found.nucleons, expected.nucleons)
     assert_same_events(found.spectrum.fillna(0).values[::2], expected.spectrum.fillna(0).values[::2])
+
+
+@pytest.mark.parametrize("card", ["mock", pytest.param("real", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    ("model", "varied"),
+    [
+        ({"initial_state": "trento", "pre_equilibrium": "free_streaming"}, {"tau_fs_exponent": 0.3, "trento_p": 0.4}),
+        ({"initial_state": "trento"}, {"tau_0": 0.6, "tau_pi": 3, "t_freeze_out": 0.14}),
+        ({"initial_state": f"{ROOT}/examples/hot_spots.py:HotSpots"}, {"spot_size": 0.9}),
+    ],
+)
+def test_one_batch_of_a_gpu_holds_points_that_a_cpu_runs_apart(request, card, monkeypatch, model, varied):
+    """Each event has its own start time, coefficients and freeze-out."""
+    device, model = MOCK_GPU if card == "mock" else request.getfixturevalue("gpu"), Model(dx=0.5, **model)
+    space = load(settings={"model": model.model_dump(), **varied}).space
+    points = [space.point(), space.point({name: 0.8 * value for name, value in varied.items()})]
+    runs = [events.Run(Block(SYSTEMS["XeXe5440"], 10, (1,), 0), point, (5, 6)) for point in points]
+    expected = events.simulate(runs, model, "cpu")
+    monkeypatch.setattr(events, "select_device", lambda name: device)
+    found = events.simulate(runs, model, "gpu")
+    assert_same_events(*(one.spectrum.fillna(one.spectrum_tail).values for one in (found, expected)))
+    assert relative_l2(*expected.final_entropy.values.reshape(2, 2)) > 1e-3
 
 
 @pytest.mark.gpu

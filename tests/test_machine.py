@@ -10,12 +10,12 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from hicbayes import installing
 from hicbayes.campaign import cards, logs, needs, running
 from hicbayes.cli import main
-from hicbayes.errors import HicbayesError
 from hicbayes.kernels import cards as nvidia_smi
 from hicbayes.kernels import device
+from hicbayes.machine import installing
+from hicbayes.support.errors import HicbayesError
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,8 @@ def test_a_job_lets_go_of_a_card_that_cupy_refuses(cupy, monkeypatch):
 
 def test_without_locks_a_silent_job_counts_as_killed(tmp_path, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", MagicMock(side_effect=OSError(errno.ENOLCK, "no locks")))
-    (log := tmp_path / "job.log").write_text("[events] started at 1 as process 2 on node7; estimate 3 s\n")
+    (log := tmp_path / "job.log").touch()
+    logs.record_of(log).write_text('{"state": "running", "host": "node7", "began": 1}')
     assert logs.read(log).state == "running"
     os.utime(log, (time.time() - 200,) * 2)
     assert logs.read(log).cause == logs.KILLED

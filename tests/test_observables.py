@@ -9,8 +9,8 @@ from hicbayes.observables.catalogue import MULTIPLICITY, OBSERVABLES, Cut, Serie
 from hicbayes.observables.classes import Sample, class_averages, jackknife
 from hicbayes.observables.cuts import integration_weights
 from hicbayes.observables.errors import Comparison, compare, resolution_error, surrogate_error
-from hicbayes.physics.spectra.boost import PT
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.physics.hadronic.boost import PT
+from hicbayes.physics.nuclei.systems import SYSTEMS
 
 
 @given(st.floats(0, 1), st.floats(1.5, 6), st.floats(0.3, 1), st.sampled_from([0.1396, 0.9383]), st.integers(0, 1))

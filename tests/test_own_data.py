@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hicbayes.delimited import MOST_BYTES, read_columns
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.own import read_measurements
+from hicbayes.support.delimited import MOST_BYTES, read_columns
+from hicbayes.support.errors import HicbayesError
 
 HEADER = "system,observable,centrality_low,centrality_high,value,stat_err,sys_err\n"
 TEXT = HEADER + "PbPb5360,dNch_deta,0,2.5,2040,3,5%\nPbPb5360,nsc_3_2,2.5,10,-0.125,10%,\n"

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hicbayes.cli import main
-from hicbayes.errors import HicbayesError
 from hicbayes.physics import HBAR_C
+from hicbayes.physics.hadronic.lists import load_hadrons
 from hicbayes.profiles.files import read_profiles
 from hicbayes.profiles.text import from_table
-from hicbayes.tables import load_hadrons
+from hicbayes.support.errors import HicbayesError
 from verification import plane
 
 X, Y = (axis[5:-5] for axis in plane(40, 0.3))
@@ -116,7 +116,7 @@ def test_flow_and_stress_are_read_from_both_layouts(ux, uy, shear):
         profile = from_table("cells", table, "dx= 0.3")
         np.testing.assert_allclose(profile.density, ALMOND + 1e-3, rtol=1e-6)
         expected = [ux, uy, *(np.array(shear) * profile.density[15, 20])]
-        np.testing.assert_allclose(profile.motion[:, 15, 20], expected, atol=1e-6)
+        np.testing.assert_allclose(profile.motion[:, 15, 20], [*expected, 0], atol=1e-6)
 
 
 def test_a_fluid_starts_with_the_flow_of_its_file(tmp_path):

@@ -11,16 +11,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hicbayes import source
-from hicbayes.cache import cached_file
 from hicbayes.campaign.events import EVENT_CODE
 from hicbayes.campaign.jobs.replaying import difference
 from hicbayes.campaign.naming import physics_name
 from hicbayes.campaign.plan import STAGES, Plan
 from hicbayes.campaign.starting import Start
 from hicbayes.config import Campaign, load, read_file
-from hicbayes.errors import HicbayesError
 from hicbayes.physics.model import REVISIONS, Model
+from hicbayes.support import source
+from hicbayes.support.cache import cached_file
+from hicbayes.support.errors import HicbayesError
 from scripts import record_events
 from verification import ROOT
 
@@ -31,7 +31,18 @@ MODULES = sorted(
 )
 # They start, watch and plan jobs, or belong to other commands.
 WITHOUT_A_RESULT = (
-    *("cli", "commands", "machine", "profiles", "experiment.hepdata", "flow_benchmark", "campaign.jobs.replaying"),
+    *(
+        "api",
+        "cli",
+        "commands",
+        "machine",
+        "profiles",
+        "experiment.hepdata",
+        "flow_benchmark",
+        "physics.initial.moments",
+    ),
+    *(f"campaign.{name}" for name in ("jobs.replaying", "finished", "ranges", "trials")),
+    "campaign.jobs.runs",  # which only the keys of another code's runs hold
     *(
         f"campaign.{name}"
         for name in ["cards", "checks", "costs", "logs", "needs", "replay", "running", "snapshot", "starting", "survey"]
@@ -74,7 +85,7 @@ def test_an_edit_of_any_module_is_noticed_but_never_renames_events(changed_by):
     assert changed["inference.sampler"] == {"posterior", "validate", "report"}
     assert changed["emulator.fitting"] == {"emulator", "posterior", "validate", "report"}
     assert changed["experiment.measurements"] >= {"posterior"}
-    assert changed["events"] == changed["physics.hydro.equations"] == set(STAGES)
+    assert changed["events.simulation"] == changed["physics.hydro.equations"] == set(STAGES)
 
 
 def test_comments_docstrings_and_layout_change_nothing(changed_by):
@@ -86,7 +97,7 @@ def test_comments_docstrings_and_layout_change_nothing(changed_by):
 
 def test_the_files_that_code_reads_count_as_code(changed_by):
     assert changed_by("report.page", str.upper, "report/templates/macros.j2") == {"report"}
-    assert "surrogate" in changed_by("tables", str.upper, "data/hadrons/decays.csv")
+    assert "surrogate" in changed_by("physics.hadronic.lists", str.upper, "data/hadrons/decays.csv")
 
 
 @pytest.mark.parametrize("module", [EVENT_CODE, "campaign.jobs.observables"])
@@ -113,7 +124,7 @@ def test_changed_events_need_a_new_revision():
     recorded = record_events.recorded()
     assert len(recorded) == 4
     for system, events in recorded.items():
-        assert json.loads(events.revisions) == REVISIONS, "run `python -m scripts.record_events`"
+        assert record_events.is_current(events), "run `python -m scripts.record_events`"
         assert difference(events, record_events.corner_events(system)) == "", "raise a revision in physics/model.py"
 
 

@@ -6,27 +6,26 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hicbayes.events import Run, simulate
+from hicbayes.events.simulation import Run, simulate
 from hicbayes.observables.catalogue import MULTIPLICITY, Cut, Quantity, Series
 from hicbayes.observables.classes import Sample, class_averages, missing_classes
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.hadron_gas import momentum_grid
+from hicbayes.physics.hadronic.gas import momentum_grid
+from hicbayes.physics.hadronic.thermal import radial_functions
+from hicbayes.physics.hadronic.validity import is_valid
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import VARIABLES, Parameters
-from hicbayes.physics.spectra.thermal import radial_functions
-from hicbayes.physics.spectra.validity import is_valid
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block
 from hicbayes.report.spectra import in_class
-from hicbayes.seeds import Block
-from verification import continuity, matter_at
+from verification import PAPER, continuity, matter_at
 
-STRONG_BULK = Parameters(zeta_over_s_max=0.15, t_zeta_max=0.18, zeta_width=0.1, c_r=0.2)
+STRONG_BULK = PAPER.point(zeta_over_s_max=0.15, t_zeta_max=0.18, zeta_width=0.1, c_r=0.2)
 
 
 @settings(max_examples=8)
 @given(st.floats(0.135, 0.165), st.floats(0.04, 0.165))
 def test_the_bulk_correction_gives_the_pressure_and_nothing_else(t_chem, temperature):
-    matter, t = matter_at(Parameters(t_chem=t_chem)), np.array([temperature])
+    matter, t = matter_at(PAPER.point(t_chem=t_chem)), np.array([temperature])
     hadrons, grid, fluid = matter.hadrons, momentum_grid(matter.hadrons), matter.eos.at_temperature(t)
     radial = radial_functions(hadrons, matter.eos, t, matter.model)["bulk", 0][0]
     change = radial / grid.energy * grid.measure / hadrons.degeneracy[:, None]  # of each density, for Pi = e + P
@@ -43,7 +42,7 @@ def test_nothing_jumps_where_t_chem_crosses_the_ceiling(ceiling, form):
     assert np.abs(above - below).max() < continuity.LARGEST_STEP
 
 
-@pytest.mark.parametrize("name", VARIABLES)
+@pytest.mark.parametrize("name", PAPER.variables)
 def test_no_parameter_has_a_step(name):
     assert continuity.steps_along(name, points=7, dx=0.5)[0] < continuity.LARGEST_STEP
 

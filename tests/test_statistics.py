@@ -1,5 +1,6 @@
 """The design, the emulator, the likelihood and the sampler."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import arviz
@@ -10,26 +11,31 @@ import numpy as np
 import pytest
 import torch
 import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logit, softmax
 
-from hicbayes.config import Campaign, Emulator, Likelihood, Posterior
-from hicbayes.design import latin_hypercube, prior_box, samples_of, to_unit_cube
+from hicbayes.config import Campaign, Emulator, Likelihood, Posterior, load
+from hicbayes.design import latin_hypercube, samples_of
+from hicbayes.design.placement import covering
 from hicbayes.emulator.fitting import fit, hyperparameters, tune
-from hicbayes.emulator.placement import covering
-from hicbayes.emulator.prediction import emulate, predict, processes, summarise, to_data
-from hicbayes.errors import HicbayesError
+from hicbayes.emulator.prediction import emulate, on_held_out, predict, processes, summarise, to_data
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.goodness import goodness
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.posterior import NotConverged, sample
+from hicbayes.inference.predictive import predictive_groups
 from hicbayes.inference.problem import Problem, approximate, exact
 from hicbayes.inference.problem import log_likelihood as approximate_likelihood
 from hicbayes.inference.sampler import Chains, Draws, pareto_k, regroup
+from hicbayes.physics.parameters import Parameter, ParameterSpace
+from hicbayes.physics.priors import density, from_unit_cube, prior_box, to_unit_cube
+from hicbayes.support.errors import HicbayesError
 
-PRIORS = Campaign().priors
+SPACE, PRIORS = Campaign().space, Campaign().all_priors
 
 
 def test_the_design_is_a_latin_hypercube_that_fills_space():
@@ -50,9 +56,10 @@ def test_jax_predicts_what_gpytorch_does():
         name: (("component", "variable")[: np.ndim(v) + 1], [v])
         for name, v in hyperparameters(process)._asdict().items()
     }
-    gp = processes(
-        xr.Dataset({"inputs": (("point", "variable"), x), "targets": (("component", "point"), [z]), **tuned})
-    )
+    tuned |= {"derived_lengthscale": (("component", "derived"), [[]]), "sampling_noise": ("component", [0])}
+    space = ParameterSpace(tuple(Parameter(name, 0, (0, 1)) for name in "abc"))
+    arrays = {"inputs": (("point", "variable"), x), "targets": (("component", "point"), [z]), **tuned}
+    gp = processes(xr.Dataset(arrays, attrs={"space": space.to_json()}))
     with jax.enable_x64():
         np.testing.assert_allclose(gp.mean(jnp.asarray(new), jnp)[:, 0], expected.mean, atol=1e-7)
         np.testing.assert_allclose(gp.variance(jnp.asarray(new), jnp)[:, 0], expected.variance, rtol=1e-5)
@@ -76,7 +83,7 @@ def toy():
         bias=(("source", "datum"), rng.normal(0, 0.01, (1, 40))),
         covariance=(("source", "datum", "other_datum"), [wiggle @ wiggle.T]),
     )
-    return model, data, observables, fit(observables, PRIORS, Emulator())
+    return model, data, observables, fit(observables, SPACE, Emulator())
 
 
 def test_the_emulator_finds_the_components_and_learns_them(toy):
@@ -88,7 +95,7 @@ def test_the_emulator_finds_the_components_and_learns_them(toy):
 
 def analysis_of(toy, copies=1, **settings):
     _, data, observables, emulator = toy
-    systems = {f"copy{i}": Emulation(emulator, observables, observables, data, 0.02) for i in range(copies)}
+    systems = {f"copy{i}": Emulation(emulator, observables, observables, data, 0.04) for i in range(copies)}
     return Analysis(systems, PRIORS, Likelihood(variance=0.999, **settings))
 
 
@@ -150,16 +157,63 @@ def test_an_unknown_numerical_error_never_enters_the_likelihood(toy):
         analysis_of((model, data, observables, emulator)).target(0.1)
 
 
-def test_nuts_on_a_sketch_gives_the_exact_posterior(toy):
-    """Against plain importance sampling from the prior, which a likelihood this wide allows."""
-    analysis, rng = analysis_of(toy, copies=2), np.random.default_rng(1)
-    model, target, x = analysis.model(), analysis.target(0.15), rng.random((60_000, 15))
-    found = to_unit_cube(samples_of(sample(model, target, PRIORS, Posterior(), [1])), PRIORS)
+def test_nuts_on_a_sketch_gives_the_exact_posterior_under_priors_of_any_shape(toy):
+    """Against plain importance sampling from the design's box, with scipy's densities of the priors."""
+    shapes = {"k_sat": {"distribution": "normal", "mean": 0.5, "sd": 0.2}, "p_h": {"distribution": "log-uniform"}}
+    priors = load(
+        settings={"priors": shapes | {"t_chem": [0.14, 0.16]}, "design.ranges.t_chem": [0.135, 0.165]}
+    ).all_priors
+    analysis, x = analysis_of(toy, copies=2), np.random.default_rng(1).random((60_000, 15))
+    target, p = analysis.target(0.15), SPACE.columns(from_unit_cube(x, PRIORS))
+    tree = sample(replace(analysis, physical_priors=priors).model(), target, priors, Posterior(), [1])
+    found = to_unit_cube(samples_of(tree, priors), PRIORS)
     with jax.enable_x64():
-        weights = softmax(np.asarray(exact(Problem(model, target, np.eye(15)), logit(x))[1]))
+        weights = softmax(np.asarray(exact(Problem(analysis.model(), target, np.eye(15)), logit(x))[1]))
+    weights *= np.ravel(stats.norm.pdf(p.k_sat, 0.5, 0.2) / p.p_h * (abs(p.t_chem - 0.15) < 0.01))
+    weights /= weights.sum()
     assert found[:, 0].std() < 0.2  # the data say something
     np.testing.assert_allclose(found.mean(axis=0), weights @ x, atol=0.025)
     np.testing.assert_allclose(found.std(axis=0), np.sqrt(weights @ (x - weights @ x) ** 2), rtol=0.07)
+
+
+@given(st.floats(0.1, 1.1), st.floats(0.02, 1), st.floats(0.001, 0.999))
+def test_a_prior_is_scipys_distribution_cut_to_its_range(mean, sd, level):
+    prior = load(settings={"priors.k_sat": {"distribution": "norm", "loc": mean, "scale": sd + 0.02}}).all_priors[
+        "k_sat"
+    ]
+    cut = stats.truncnorm((0.2 - mean) / (sd + 0.02), (1 - mean) / (sd + 0.02), mean, sd + 0.02)
+    value = from_unit_cube(np.array([level]), {"k_sat": prior})
+    np.testing.assert_allclose([value, to_unit_cube(value, {"k_sat": prior})], [[cut.ppf(level)], [level]], atol=1e-4)
+    np.testing.assert_allclose(density(np.r_[value, 1.1], prior), [*cut.pdf(value), 0], rtol=1e-3)
+
+
+def test_the_noise_of_the_training_points_is_no_error_of_the_emulator(toy):
+    model, _, exact_values, _ = toy
+    noise = np.random.default_rng(2).normal(0, 0.05, exact_values.value.shape)
+    observables = exact_values.assign(
+        value=exact_values.value * np.exp(noise), noise=(("datum", "other_datum"), 0.05**2 * np.eye(40))
+    )
+    emulator, unseen = fit(observables, SPACE, Emulator()), latin_hypercube(PRIORS, 200, [5]).design.values
+    mean, error = emulate(emulator, unseen)
+    miss, stated = (np.sqrt(np.mean(one**2)) for one in (mean - model(unseen), error))
+    assert emulator.sizes["component"] == 3
+    assert miss < 0.02
+    assert 0.6 < miss / stated < 1.5
+    mean, truth, error = on_held_out(emulator, observables)
+    assert np.std((mean - truth) / error) == pytest.approx(1, abs=0.12)
+
+
+def test_replicas_of_the_data_have_the_mean_and_the_covariance_of_the_likelihood(toy):
+    _, data, observables, _ = toy
+    point, analysis = observables.design.values[100], analysis_of(toy)
+    residual, emulated, numerical = textbook_terms(toy, point)
+    covariance = np.diag((data.error / data.value).values ** 2 + 0.02**2) + emulated + numerical
+    draws, coords = np.tile(to_unit_cube(point, PRIORS), (4000, 1)), {"chain": [0, 1], "draw": np.arange(2000)}
+    groups = predictive_groups(analysis, analysis.model(), 0.02, draws, coords, [1])
+    ratios = np.log(groups["posterior_predictive"].value / groups["observed_data"].value).values.reshape(4000, -1)
+    whitened = np.linalg.solve(np.linalg.cholesky(covariance), (ratios - residual).T)
+    np.testing.assert_allclose(whitened.mean(axis=1), 0, atol=0.07)
+    np.testing.assert_allclose(np.cov(whitened), np.eye(40), atol=0.1)
 
 
 def test_the_goodness_of_fit_sees_what_the_projection_drops(toy):
@@ -210,7 +264,7 @@ def test_the_emulators_points_reach_into_the_tails():
     low, high = prior_box(PRIORS)
     x = np.random.default_rng(1).normal(0.5, 0.03, (1000, 15))
     x[[900, 901, 902], [0, 3, 8]] += 0.4  # in K_sat, and in each viscosity
-    chosen = covering(low + x * (high - low), PRIORS, 20)
+    chosen = covering(low + x * (high - low), SPACE, 20)
     assert chosen[:10] == list(range(10))
     assert len(set(chosen)) == 20
     assert {900, 901, 902} < set(chosen)

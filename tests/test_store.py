@@ -10,12 +10,12 @@ import xarray as xr
 
 from hicbayes.config import Campaign
 from hicbayes.design import as_design
-from hicbayes.errors import HicbayesError
 from hicbayes.store import schemas
 from hicbayes.store.atomic import remove_leftovers, replacing
 from hicbayes.store.files import read, write
+from hicbayes.support.errors import HicbayesError
 
-DESIGN = as_design(np.arange(45.0).reshape(3, 15))
+DESIGN = as_design(np.arange(9.0).reshape(3, 3), "abc")
 
 
 @pytest.fixture
@@ -27,14 +27,14 @@ def store(tmp_path):
 def test_a_store_returns_its_data_and_origin(store):
     found = read(schemas.DESIGN, store)
     xr.testing.assert_equal(found, DESIGN)
-    assert (found.attrs["format"], found.attrs["seed"]) == (1, 5)
+    assert (found.attrs["format"], found.attrs["seed"]) == (2, 5)
     assert Campaign.model_validate_json(found.attrs["config"]) == Campaign(seed=5)
     assert "units" in found.design.attrs
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
 def test_a_chunk_of_fill_values_is_not_a_missing_one(tmp_path, value):
-    write(as_design(np.full((2, 15), value)), schemas.DESIGN, tmp_path / "a.zarr", Campaign())
+    write(as_design(np.full((2, 3), value), "abc"), schemas.DESIGN, tmp_path / "a.zarr", Campaign())
     np.testing.assert_array_equal(read(schemas.DESIGN, tmp_path / "a.zarr").design, value)
 
 
@@ -54,7 +54,7 @@ def test_another_schema_or_a_newer_format_is_refused(store):
     metadata = json.loads((store / "zarr.json").read_text())
     metadata["attributes"]["format"] += 1
     (store / "zarr.json").write_text(json.dumps(metadata))
-    with pytest.raises(HicbayesError, match="has format 2"):
+    with pytest.raises(HicbayesError, match="has format 3"):
         read(schemas.DESIGN, store)
 
 

@@ -12,12 +12,12 @@ from hicbayes.campaign.checks import check
 from hicbayes.campaign.jobs.hydro import runs_of
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import load, validate
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import measurements, series_of
 from hicbayes.observables.catalogue import CLASSES, MULTIPLICITY, Cut
 from hicbayes.observables.classes import Sample
-from hicbayes.physics.ekrt import saturation_momentum
-from hicbayes.physics.systems import SYSTEMS
+from hicbayes.physics.initial.ekrt import saturation_momentum
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.support.errors import HicbayesError
 from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
 from verification import ROOT
 
@@ -48,12 +48,12 @@ def with_rows(tmp_path):
     [
         ("systems: [PbPb5360]", "systems: unknown system 'PbPb5360': did you mean PbPb5"),
         ("collisions: {Mine: {nucleus: Pb, energy: 5.36}}", "collisions.Mine.energy.*did you mean 5360"),
-        ("collisions: {Mine: {nucleus: Pb, energy: 7000}}", "collisions.Mine.energy.*5440"),
+        ("collisions: {Mine: {nucleus: Pb, energy: 7000}}", "collisions.Mine: needs sigma_nn.*5600"),
         ("collisions: {Mine: {nucleus: Pb}}", "collisions.Mine.energy: is missing"),
         ("collisions: {Mine: {nucleus: pb, energy: 900}}", "did you mean Pb"),
         ("collisions: {XeXe5440: {nucleus: {beta2: 0.2}}}", "nucleus.beta2: unknown key: did you mean beta_2"),
         ("collisions: {PbPb5020: {energy: 5360}}", "choose a new name"),
-        ("collisions: {PbPb5020: {nucleus: {radius: 7, beta_2: 0.5}}}", "reaches 9.21 fm"),
+        ("collisions: {PbPb5020: {nucleus: {radius: 8, beta_2: 0.5}}}", "reaches 10.52 fm"),
         ("collisions: {'a; touch b': {nucleus: Pb, energy: 900}}", "must be a letter"),
         ("series: [{observables: v22}]", "did you mean v2_2"),
         ("series: [{ptmin: 1}]", "series.0.ptmin: unknown key: did you mean pt_min"),
@@ -91,7 +91,8 @@ def test_the_cross_section_and_the_saturation_momentum_rise_with_the_energy(one,
 def test_a_built_in_system_keeps_what_is_not_changed():
     campaign = checked("collisions: {XeXe5440: {nucleus: {gamma: 30}}}")[0].campaign
     original = SYSTEMS["XeXe5440"]
-    assert campaign.system("XeXe5440") == original._replace(nucleus=original.nucleus.model_copy(update={"gamma": 30}))
+    nucleus = original.target.model_copy(update={"gamma": 30})
+    assert campaign.system("XeXe5440") == original._replace(projectile=nucleus, target=nucleus)
     assert len(fitted(campaign, "XeXe5440")) == 40
 
 
@@ -194,7 +195,7 @@ def test_checks_run_inside_the_prior(text, expected):
     for name in "check", "coarse", "fine":
         ((system, _, events),) = plan.event_folders("PbPb5020", name)
         (run,) = runs_of(plan, system, events, range(1), None)
-        assert run.parameters.model_dump(include=set(expected)) == pytest.approx(expected)
+        assert {name: run.parameters[name] for name in expected} == pytest.approx(expected)
 
 
 def test_error_models_are_compared_on_all_points():

@@ -7,29 +7,34 @@ from hypothesis import strategies as st
 from mock_gpu import MOCK_GPU
 
 from hicbayes.config import Surrogate, load
-from hicbayes.events import Run, simulate
+from hicbayes.events.simulation import Run, simulate
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import MULTIPLICITY, quantities_of
 from hicbayes.observables.cuts import measure
+from hicbayes.physics.initial.base import cell_centres
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.sampling import stratified_collisions
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import Block, blocks
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block, blocks
 from hicbayes.surrogate import geometry
-from hicbayes.surrogate.averages import _as_sample, predict_events
+from hicbayes.surrogate.averages import Network, _as_sample
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.descent import augment
 from hicbayes.surrogate.examples import Examples, examples_of
+from hicbayes.surrogate.initial_states import geometries, picture
 from hicbayes.surrogate.network import Trunk
 from hicbayes.surrogate.predictor import Prediction, Predictor, flow_basis, known_features
 from hicbayes.surrogate.training import from_dataset, train
-from verification import ROOT, lead_nucleons, plane, relative_l2
+from verification import PAPER, ROOT, lead_collision, moved, plane, relative_l2
+
+CHAIN = load().chain
+
+
+def lead_nucleons(centrality):
+    return lead_collision(centrality).nucleons
 
 
 def shape_of(z, cells=64):
-    overlap = geometry.overlap(np.stack([z.real, z.imag], -1)[None].astype(np.float32), 0.5, cells)
-    return geometry.geometry(overlap, SYSTEMS["PbPb5020"], 0.5, 0.2, cells)
+    return geometries(CHAIN, moved(lead_collision(0), z), [PAPER.point(k_sat=0.5, sigma_n=0.5)], cells)[0]
 
 
 def test_modes_are_the_moments_that_they_claim_to_be():
@@ -57,12 +62,12 @@ def test_the_flow_basis_turns_with_the_event_and_the_known_features_do_not(angle
 def test_augmentation_moves_the_image_the_modes_and_the_targets_together():
     shape = geometry.Geometry(*(np.repeat(column, 8, axis=0) for column in shape_of(lead_nucleons(30) @ [1, 1j], 128)))
     batch = Examples(*shape, None, None, shape.modes[:, [2, 3], 0], None)
-    moved = augment(batch, [2, 3], jax.random.key(1))
-    assert relative_l2(moved.modes, shape.modes) > 0.1
+    turned = augment(batch, [2, 3], jax.random.key(1))
+    assert relative_l2(turned.modes, shape.modes) > 0.1
     np.testing.assert_allclose(
-        geometry.describe(np.array(moved.image) ** 2, 128).modes[:, 2:4, 0], moved.flows, atol=0.005
+        geometry.describe(np.array(turned.image) ** 2, 128).modes[:, 2:4, 0], turned.flows, atol=0.005
     )
-    np.testing.assert_allclose(moved.modes[:, 2:4, 0], moved.flows, atol=1e-6)
+    np.testing.assert_allclose(turned.modes[:, 2:4, 0], turned.flows, atol=1e-6)
 
 
 def test_the_image_holds_the_whole_of_a_central_event():
@@ -81,12 +86,10 @@ def test_the_papers_trunk_is_densenet_121():
 
 def test_the_paper_preset_trains_on_a_few_events():
     paper, system = load(ROOT / "config/paper.yaml", ["surrogate.epochs=1", "surrogate.batch=4"]), SYSTEMS["XeXe5440"]
-    runs = [Run(block, Parameters(k_sat=0.5 + block.number / 50)) for block in blocks(system, 30, 1)[:4]]
-    events = simulate(runs, paper.model, "cpu")
-    surrogate = train(
-        [(system, events)], quantities_of(series_of(system.name)), paper.surrogate, paper.model.tau_0, [1]
-    )
-    guess = predict_events(*from_dataset(surrogate), events, system, paper.model.tau_0).values[MULTIPLICITY]
+    runs = [Run(block, PAPER.point(k_sat=0.5 + block.number / 50)) for block in blocks(system, 30, 1)[:4]]
+    events = simulate(runs, Model(dx=0.5), "cpu")
+    surrogate = train([(system, events)], quantities_of(series_of(system.name)), paper.surrogate, CHAIN, [1])
+    guess = Network(*from_dataset(surrogate), CHAIN).predict_events(events, system).values[MULTIPLICITY]
     assert np.median(np.abs(guess / measure(events, [MULTIPLICITY])[MULTIPLICITY] - 1)) < 0.1
 
 
@@ -101,9 +104,9 @@ def test_yields_and_mean_momenta_are_positive_whatever_the_network_says(output):
 
 def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):
     system, model = SYSTEMS["XeXe5440"], Model(dx=0.6)
-    runs = [Run(block, Parameters(k_sat=0.5 + block.number / 50)) for block in blocks(system, 40, 1)]
+    runs = [Run(block, PAPER.point(k_sat=0.5 + block.number / 50)) for block in blocks(system, 40, 1)]
     settings = Surrogate(blocks=(1,), growth=2, width=8, head_epochs=3, epochs=3, batch=8)
-    inputs = [(system, simulate(runs, model, "cpu"))], quantities_of(series_of(system.name)), settings, model.tau_0, [1]
+    inputs = [(system, simulate(runs, model, "cpu"))], quantities_of(series_of(system.name)), settings, CHAIN, [1]
     saves = []
 
     class Stopping(Checkpoint):
@@ -138,9 +141,9 @@ def test_slope_modes_are_the_harmonics_of_the_slope():
 
 def test_the_examples_do_not_depend_on_how_the_events_were_split_into_jobs():
     system, predictor = SYSTEMS["XeXe5440"], Predictor(Surrogate(), tuple(quantities_of(series_of("XeXe5440"))))
-    runs = [Run(Block(system, 7, (i,), i), Parameters(k_sat=0.5 + i / 50)) for i in range(5)]
+    runs = [Run(Block(system, 7, (i,), i), PAPER.point(k_sat=0.5 + i / 50)) for i in range(5)]
     whole, split = (
-        examples_of([(system, simulate(job, Model(dx=0.6), "cpu")) for job in jobs], predictor, 0.2)
+        examples_of([(system, simulate(job, Model(dx=0.6), "cpu")) for job in jobs], predictor, CHAIN)
         for jobs in ([runs], [runs[:1], runs[1:4], runs[4:]])
     )
     np.testing.assert_equal(whole, split)
@@ -149,14 +152,13 @@ def test_the_examples_do_not_depend_on_how_the_events_were_split_into_jobs():
 
 
 @pytest.mark.parametrize("card", ["mock", pytest.param("real", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("cells", [32, 64])
-def test_a_gpu_describes_initial_states_as_the_cpu_does(request, card, cells):
+@pytest.mark.parametrize(("cells", "initial_state"), [(32, "ekrt"), (64, "trento")])
+def test_a_gpu_describes_initial_states_as_the_cpu_does(request, card, cells, initial_state):
     device = MOCK_GPU if card == "mock" else request.getfixturevalue("gpu")
-    system = SYSTEMS["XeXe5440"]
-    nucleons = stratified_collisions(system, 10, [3]).nucleons[:8]
+    campaign, axis = load(settings={"model.initial_state": initial_state}), cell_centres(64, geometry.WINDOW / 64)
+    collisions = campaign.chain.collisions(SYSTEMS["XeXe5440"], p := campaign.space.point(), 10, [3]).take(slice(8))
     expected, found = (
-        geometry.geometry(geometry.overlap(own, 0.4, cells), system, 0.5, 0.2, cells)
-        for own in (nucleons, device.xp.asarray(nucleons))
+        geometry.describe(picture(campaign.chain, collisions, p, own), cells) for own in (axis, device.xp.asarray(axis))
     )
     for one, other in zip(found, expected, strict=True):
         np.testing.assert_allclose(device.to_host(one), other, rtol=1e-3, atol=1e-4)

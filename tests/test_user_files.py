@@ -10,10 +10,10 @@ from hicbayes.campaign.checks import check
 from hicbayes.campaign.plan import Plan
 from hicbayes.cli import main
 from hicbayes.config import load
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Error
 from hicbayes.experiment.hepdata.uncertainties import combine
 from hicbayes.experiment.hepdata.units import factor_of
+from hicbayes.support.errors import HicbayesError
 
 YIELDS, FLOWS = [1940, 1590, 1180, 790], [0.028, 0.045, 0.065, 0.086]
 
@@ -84,7 +84,7 @@ def test_a_campaign_refuses_impossible_data(user_files, name, message):
 
 def test_configs_as_they_are_typed(user_files, tmp_path):
     assert load(user_files / "count_with_exponent.yaml").observables.events == 1000
-    assert load(user_files / "uranium.yaml").system("UU").nucleus.nucleons == 238
+    assert load(user_files / "uranium.yaml").system("UU").target.nucleons == 238
     (tmp_path / "bare.yaml").write_text("priors:\nseed: 2")
     assert load(tmp_path / "bare.yaml").priors == load().priors
     with pytest.raises(HicbayesError, match="A range belongs under priors"):
@@ -94,4 +94,4 @@ def test_configs_as_they_are_typed(user_files, tmp_path):
 def test_an_ideal_point_is_checked_inside_the_prior(user_files):
     plan = Plan(load(user_files / "ideal_point.yaml"))
     assert plan.check_point.eta_over_s_min > 0
-    assert np.isfinite(plan.check_point.vector()).all()
+    assert np.isfinite(list(plan.check_point.values())).all()

@@ -72,7 +72,7 @@ def test_a_parameter_that_the_prior_sets_is_marked(posterior, expected):
 def test_ratios_are_of_the_median_and_one_wild_point_does_not_flatten_them():
     ratio, low = np.r_[np.linspace(0.9, 1.1, 8), 40], np.arange(9) * 5.0
     rows = pd.DataFrame({"centrality_low": low, "centrality_high": low + 5, "median": 2 * ratio, "measured": 2.0})
-    _ratios(axes := canvas(3, 3).subplots(), rows.assign(observable="v2_2"), "Flow", 0.2)
+    _ratios(axes := canvas(3, 3).subplots(), rows.assign(observable="v2_2"), ["v2_2"], 0.2)
     np.testing.assert_allclose(axes.lines[0].get_ydata(), ratio)
     assert axes.get_ylim()[1] < 1.5
     assert [text.get_text() for text in axes.texts] == ["40"]

@@ -9,12 +9,14 @@ from verification import (
     ROOT,
     continuity,
     convergence,
+    emulation,
     equation_of_state,
     exact_flows,
     hadronisation,
     music,
     plots,
     prior_scan,
+    standard,
     textbook,
 )
 
@@ -41,9 +43,23 @@ def exact(processes):
     return markdown([result for check in checks for result in check()])
 
 
-def other_codes(processes):
+def _require_references():
     if not REFERENCES.is_dir():
         raise SystemExit(f"{REFERENCES} is absent: set HICBAYES_REFERENCES, or name the other parts")
+
+
+def duke_programs(processes):
+    _require_references()
+    return markdown(standard.trento() + standard.free_streaming())
+
+
+def jetscape_runs(processes):
+    _require_references()
+    return markdown(emulation.jetscape())
+
+
+def other_codes(processes):
+    _require_references()
     plots.against_music().savefig(PAGE.parent / "images" / "music.png", dpi=100)
     return markdown(equation_of_state.published_tables() + equation_of_state.own_table() + music.music())
 
@@ -68,7 +84,9 @@ def numerical_error(processes):
     )
 
 
-PARTS = {part.__name__: part for part in (exact, other_codes, prior, steps, numerical_error)}
+PARTS = {
+    part.__name__: part for part in (exact, other_codes, duke_programs, jetscape_runs, prior, steps, numerical_error)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from hicbayes.events import Run, simulate
+from hicbayes.events.simulation import Run, simulate
 from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.hadrons import KAON, PION, PROTON
+from hicbayes.physics.hadronic.species import KAON, PION, PROTON
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import VARIABLES, Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import Block
-from verification import DEVICE, Result
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block
+from verification import DEVICE, PAPER, Result
 
 LARGEST_STEP = 0.005  # half of what the surrogate may err by
 SCALARS = [Quantity(kind, species, 0, Cut()) for kind in ("yield", "mean_pt") for species in (PION, KAON, PROTON)]
@@ -21,8 +20,10 @@ _TYPICAL_FLOW = 0.1  # the unit in which a step of a flow vector counts
 
 def observe(changes, model):
     """[event, quantity] of five events from 15 to 75% centrality. A difference of two results is a relative one."""
-    point = dict(zip(VARIABLES, Parameters().vector(), strict=True)) | changes
-    values = measure(simulate([Run(_BLOCK, Parameters(**point), (1, 4, 5, 6, 7))], model, DEVICE.name), SCALARS + FLOWS)
+    point = dict(zip(PAPER.variables, PAPER.vector(PAPER.point()), strict=True)) | changes
+    values = measure(
+        simulate([Run(_BLOCK, PAPER.point(**point), (1, 4, 5, 6, 7))], model, DEVICE.name), SCALARS + FLOWS
+    )
     return np.column_stack([*(np.log(values[q]) for q in SCALARS), *(np.abs(values[q]) / _TYPICAL_FLOW for q in FLOWS)])
 
 
@@ -47,10 +48,10 @@ def largest_step(function, low, high, points):
 
 
 def steps_along(name, points, dx):
-    return largest_step(lambda value: observe({name: value}, Model(dx=dx)), *VARIABLES[name].prior, points)
+    return largest_step(lambda value: observe({name: value}, Model(dx=dx)), *PAPER.variables[name].prior, points)
 
 
 def scan(points=61, dx=0.28):
-    found = {name: steps_along(name, points, dx) for name in VARIABLES}
+    found = {name: steps_along(name, points, dx) for name in PAPER.variables}
     steps = [Result(f"Largest step along `{name}`", step, LARGEST_STEP) for name, (step, _) in found.items()]
     return [*steps, Result("Largest ripple of a single event", max(ripple for _, ripple in found.values()))]

@@ -3,17 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from hicbayes.events import Run, simulate
+from hicbayes.events.simulation import Run, simulate
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import OBSERVABLES
 from hicbayes.observables.classes import class_averages, data_index
 from hicbayes.observables.cuts import sample_of
 from hicbayes.observables.errors import common_ranking
 from hicbayes.physics.model import Model, Regulator
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import blocks
-from verification import DEVICE, Result, largest
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import blocks
+from verification import DEVICE, PAPER, Result, largest
 
 SYSTEM = "PbPb5020"
 RANGES = ((0, 20), (20, 40), (40, 60), (60, 80))  # percent
@@ -31,7 +30,7 @@ UNFITTED = ("v5_2", "v2_4", "nsc_3_2", "nsc_4_3")
 def run_variants(events, processes):
     """Class averages, as [(observable, centrality), variant], and the events at the default settings."""
     series = [one._replace(classes=RANGES) for one in series_of(SYSTEM) if one.observable not in UNFITTED]
-    runs = [Run(block, Parameters()) for block in blocks(SYSTEMS[SYSTEM], events, 1, "convergence")]
+    runs = [Run(block, PAPER.point()) for block in blocks(SYSTEMS[SYSTEM], events, 1, "convergence")]
     datasets = {name: simulate(runs, model, DEVICE.name, processes) for name, model in VARIANTS.items()}
     index = pd.MultiIndex.from_frame(data_index(series).to_dataframe()[["observable", "centrality_low"]])
     samples = {name: sample_of(data, series) for name, data in datasets.items()}

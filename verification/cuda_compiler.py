@@ -5,11 +5,11 @@ import re
 from importlib import metadata
 
 from hicbayes.kernels import cuda
-from hicbayes.physics.decoupling import reading_kernel
+from hicbayes.physics.freezeout.decoupling import reading_kernel
 from hicbayes.physics.hydro.fluid import stage_kernel
 from hicbayes.physics.model import Coefficients, Regulator
 
-KERNELS = [make(Coefficients(), Regulator()) for make in (stage_kernel, reading_kernel)]
+KERNELS = [make(Coefficients().phi_7_scale, Regulator()) for make in (stage_kernel, reading_kernel)]
 _LIBRARIES = {12: "nvidia-cuda-nvrtc-cu12", 13: "nvidia-cuda-nvrtc"}
 
 

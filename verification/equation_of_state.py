@@ -5,13 +5,14 @@ import functools
 import numpy as np
 import pandas as pd
 
-from hicbayes.events import outcomes_dataset
+from hicbayes.events.simulation import outcomes_dataset
 from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics.collision import run_batch
-from hicbayes.physics.eos import frozen_s95p
-from hicbayes.physics.hadrons import KAON, PION, PROTON, build_table
-from hicbayes.tables import load_hadrons
+from hicbayes.physics.hadronic.lists import load_hadrons
+from hicbayes.physics.hadronic.species import KAON, PION, PROTON, build_table
+from hicbayes.physics.medium.eos import frozen
+from hicbayes.physics.medium.lattice import equilibrium_s95p
 from verification import REFERENCES, Result, largest, lead_event, matter_at
 
 
@@ -23,7 +24,10 @@ def pdg05():
 def published_tables():
     results = []
     for mev in (150, 155, 160):
-        eos, table = frozen_s95p(pdg05(), mev / 1000), pd.read_csv(REFERENCES / "eos" / f"s95p-PCE{mev}-v1.csv")
+        eos, table = (
+            frozen(equilibrium_s95p(pdg05()), pdg05(), mev / 1000),
+            pd.read_csv(REFERENCES / "eos" / f"s95p-PCE{mev}-v1.csv"),
+        )
         e, p, s, t = table[table.e_GeV_per_fm3 < eos.energy_density[-1]].to_numpy().T
         found = eos.at_energy_density(e)
         error = largest([found.pressure / p - 1, found.entropy_density / s - 1, found.temperature / t - 1])

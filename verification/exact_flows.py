@@ -7,15 +7,14 @@ from scipy.integrate import simpson, solve_ivp
 
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.collision import Event, run_batch
-from hicbayes.physics.eos import EquationOfState
 from hicbayes.physics.evolution import evolve
 from hicbayes.physics.hydro.fluid import Fluid
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
+from hicbayes.physics.medium.eos import EquationOfState
+from hicbayes.physics.medium.viscosities import Paper
 from hicbayes.physics.model import Coefficients, Model, Regulator
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.transport import eta_over_s, zeta_over_s
-from verification import DEVICE, Result, largest, lead_event, matter_at, plane, relative_l2
+from verification import DEVICE, PAPER, Result, largest, lead_event, matter_at, plane, relative_l2
 
 
 def bjorken_solution(matter, e_0, times):
@@ -24,7 +23,7 @@ def bjorken_solution(matter, e_0, times):
     def rates(tau, state):
         e, pi, bulk = state
         t, _, p, s, cs2 = matter.eos.at_energy_density(np.array(e))[:5]
-        eta, zeta = (HBAR_C * s * ratio(t, matter.parameters) for ratio in (eta_over_s, zeta_over_s))
+        eta, zeta = (HBAR_C * s * ratio(t, matter.parameters) for ratio in (Paper().eta_over_s, Paper().zeta_over_s))
         tau_pi, tau_bulk = 5 * eta / (e + p), zeta / (15 * (1 / 3 - cs2) ** 2 * (e + p))
         d_pi = (4 / 3 * eta / tau - pi + 9 / (140 * p) * pi**2) / tau_pi - 38 / 21 * pi / tau + 4 / 5 * bulk / tau
         d_bulk = (-zeta / tau - bulk) / tau_bulk - 2 / 3 * bulk / tau + 8 / 5 * (1 / 3 - cs2) * pi / tau
@@ -92,7 +91,7 @@ def gubser_fields(dx, viscosity):
     t = np.geomspace(1e-3, 3, 50)
     p = STEFAN_BOLTZMANN * t**4
     conformal = EquationOfState(t, 3 * p, p, 4 * p / t, np.full_like(t, 1 / 3))
-    parameters = Parameters(eta_over_s_min=viscosity, delta_eta_over_s_h=0, s_q=0, zeta_over_s_max=0)
+    parameters = PAPER.point(eta_over_s_min=viscosity, delta_eta_over_s_h=0, s_q=0, zeta_over_s_max=0)
     model = Model(
         dx=dx,
         tau_0=1,
@@ -102,7 +101,8 @@ def gubser_fields(dx, viscosity):
         regulator=_WIDE,
     )
     x, y = plane(int(13 / dx) + 1, dx)
-    fluid = Fluid([_gubser_state(1.0, x, y, viscosity)], medium_table(conformal, parameters)[None], [0], model, DEVICE)
+    table = medium_table(conformal, Paper(), parameters, model)
+    fluid = Fluid([_gubser_state(1.0, x, y, viscosity)], table[None], [0], model, DEVICE)
     return x, y, evolve(fluid, [2.0], [x.shape]).snapshots[0][0], _gubser_state(2.0, x, y, viscosity)
 
 

@@ -6,18 +6,18 @@ from collections import defaultdict
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from hicbayes.events import outcomes_dataset
+from hicbayes.events.simulation import outcomes_dataset
 from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.collision import Outcome
 from hicbayes.physics.evolution import History, evolve
-from hicbayes.physics.hadron_gas import frozen_gas, momentum_grid
-from hicbayes.physics.hadrons import KAON, PION, PROTON
+from hicbayes.physics.freezeout.surface import Surface
+from hicbayes.physics.hadronic.gas import frozen_gas, momentum_grid
+from hicbayes.physics.hadronic.species import KAON, PION, PROTON
+from hicbayes.physics.hadronic.thermal import radial_functions
 from hicbayes.physics.hydro.fluid import Fluid, at_rest
 from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
-from hicbayes.physics.spectra.thermal import radial_functions
-from hicbayes.physics.surface import Surface
 from verification import DEVICE, Result, largest, lead_event, matter_at
 from verification.textbook import METRIC, boost_matrix, laboratory_shear
 

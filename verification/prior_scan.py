@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from hicbayes.events import Run, join_events, simulate
+from hicbayes.events.simulation import Run, join_events, simulate
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.cuts import sample_of
-from hicbayes.physics.hadrons import PION
+from hicbayes.physics.hadronic.species import PION
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import VARIABLES, Parameters
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.seeds import Block, stream
-from verification import DEVICE, Result
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block, stream
+from verification import DEVICE, PAPER, Result
 
 EVENTS_PER_CORNER = 10
 
@@ -19,9 +18,7 @@ def corner_events(corners_per_system, dx, processes=1):
     """Only the diagnostics and the yields are kept."""
     rng, parts = np.random.default_rng(int(100 * dx)), []
     for system in SYSTEMS:
-        points = [
-            Parameters.from_vector([rng.choice(v.prior) for v in VARIABLES.values()]) for _ in range(corners_per_system)
-        ]
+        points = [PAPER.at([rng.choice(v.prior) for v in PAPER.variables.values()]) for _ in range(corners_per_system)]
         runs = [
             Run(Block(SYSTEMS[system], EVENTS_PER_CORNER, stream(1, system, f"corner {dx}", i), i), p)
             for i, p in enumerate(points)

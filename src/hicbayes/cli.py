@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module, metadata
 from pathlib import Path
 
-from hicbayes.errors import HicbayesError
+from hicbayes.support.errors import HicbayesError
 
 
 def _times(text: str) -> list[float]:
@@ -38,11 +38,16 @@ def parser() -> argparse.ArgumentParser:
         return own
 
     simulate = command("simulate", "Run full events at one parameter point: DIR/events.zarr and DIR/observables.csv.")
-    simulate.add_argument(
-        "--system", help="AuAu200, PbPb2760, PbPb5020, XeXe5440 or one of `collisions` (default: the config's first)"
-    )
-    simulate.add_argument("--events", type=int, default=400, metavar="N", help="minimum-bias events (default: 400)")
-    simulate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    states = command("initial-states", "Sample minimum-bias initial states alone: DIR/initial_states.csv.")
+    for own, count in (simulate, 400), (states, 10_000):
+        own.add_argument(
+            "--system",
+            help="AuAu200, PbPb2760, PbPb5020, XeXe5440 or one of `collisions` (default: the config's first)",
+        )
+        own.add_argument(
+            "--events", type=int, default=count, metavar="N", help=f"minimum-bias events (default: {count})"
+        )
+        own.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
 
     evolve = command(
         "evolve", "Run your own initial profiles: DIR/events.zarr, hadrons.csv and, for many, observables.csv."
@@ -61,11 +66,13 @@ def parser() -> argparse.ArgumentParser:
     meaning.add_argument(
         "--entropy", type=float, metavar="NORM", help="the grid, times NORM, is tau_0 s in fm^-2, as from TRENTo"
     )
-    meaning.add_argument("--energy", type=float, metavar="NORM", help="the grid, times NORM, is e in GeV/fm^3")
+    meaning.add_argument(
+        "--energy", type=float, metavar="NORM", help="the grid, times NORM, is e in GeV/fm^3, or tau e if it streams"
+    )
     evolve.add_argument("--order", choices=["yx", "xy"], default="yx", help="xy if a row is one x (default: yx)")
     evolve.add_argument("--system", help="whose cuts observables.csv takes (default: the config's first)")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for own in simulate, evolve:
+    for own in simulate, states, evolve:
         own.add_argument("--cores", type=int, default=cores, metavar="N", help="CPU cores to use (default: all)")
 
     predict = command("predict", "Print the observables over the posterior, with errors and intervals, as CSV.", False)

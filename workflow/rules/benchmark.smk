@@ -1,4 +1,4 @@
-from hicbayes.source import code_digest
+from hicbayes.support.source import code_digest
 
 BENCHMARK = Path("results/flow-benchmark")
 

@@ -7,7 +7,7 @@ from hicbayes.campaign.needs import require
 from hicbayes.campaign.plan import FIRST, LAST, WORK
 from hicbayes.campaign.snapshot import plan_of
 from hicbayes.campaign.starting import PAGES, VALIDATION_PAGES, Start, report_despite_failures
-from hicbayes.errors import HicbayesError
+from hicbayes.support.errors import HicbayesError
 
 
 @contextlib.contextmanager

@@ -1,7 +1,14 @@
 from hicbayes.campaign import costs
 from hicbayes.campaign.running import asks_for_gpu
+from hicbayes.surrogate.nodes import interpolated_parameters
 
 ENVIRONMENT = "../../envs/compiler.yaml"
+
+
+def averaging_threads(wildcards):
+    """Initial states that are found anew at each point are worth a second core."""
+    own = plan.branches[wildcards.get("branch", LAST)].campaign
+    return 2 if interpolated_parameters(own.chain, own.space, own.system(wildcards.system)) is None else 1
 
 
 def requests(rule):

@@ -15,11 +15,12 @@ rule truth_observables:
     """The model's output at those points, on collisions that the emulator has not seen."""
     input:
         design=plan.truths,
-        surrogate=plan.surrogate(),
+        surrogate=plan.networks(),
     output:
         observables=work_store("validate/observables/{system}"),
     log:
         log_file("validate/observables/{system}-{key}"),
+    threads: averaging_threads
     resources:
         **requests("truth_observables"),
     conda:
@@ -31,7 +32,7 @@ rule truth_observables:
 rule closure:
     """One posterior for each of a range of truths."""
     input:
-        truths=[plan.truth_observables(system) for system in campaign.systems],
+        truths=plan.truths_of_network(),
         stores=plan.fitted_stores(),
     output:
         closure=work_store(r"validate/closure/{first,\d+}-{end,\d+}"),

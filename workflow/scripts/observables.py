@@ -4,4 +4,4 @@ with job(snakemake) as plan:
     start_jax(device_of(snakemake, plan))
     from hicbayes.campaign.jobs.observables import observables
 
-    observables(plan.branches[snakemake.wildcards.branch], snakemake.wildcards.system)
+    observables(plan.branches[snakemake.wildcards.branch], snakemake.wildcards.system, snakemake.threads)

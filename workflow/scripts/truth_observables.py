@@ -4,4 +4,4 @@ with job(snakemake) as plan:
     start_jax(device_of(snakemake, plan))
     from hicbayes.campaign.jobs.observables import truth_observables
 
-    truth_observables(plan, snakemake.wildcards.system)
+    truth_observables(plan, snakemake.wildcards.system, snakemake.threads)

@@ -9,7 +9,7 @@ import time
 
 from hicbayes.kernels.cards import query, visible_uuids
 from hicbayes.kernels.device import GPU_SHARE_MB
-from hicbayes.progress import log
+from hicbayes.support.progress import log
 
 
 def _shares_of(card: str) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import Campaign
+from hicbayes.surrogate.nodes import interpolated_parameters
 
 EVENT_GB = 4 * 21e-6  # a full event, and the copies made in joining stores
 
@@ -54,6 +55,8 @@ def _surrogate(plan: Plan, on_gpu: bool) -> Cost:
 
 def _averages(campaign: Campaign, points: int, on_gpu: bool) -> Cost:
     nodes, events = 18, campaign.observables.events  # initial states of each collision
+    if interpolated_parameters(campaign.chain, campaign.space, campaign.system(campaign.systems[0])) is None:
+        nodes, events = 2 * points, campaign.observables.fresh_events  # with their nuclei, each costs twice as much
     initial_state = _image(campaign).seconds + 2.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
     checks = campaign.events.check * campaign.events.check_points
     start, host = 10, 0
@@ -71,6 +74,8 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str], on_gpu: bool =
         len(campaign.systems),
         campaign.observables.points * (2 if plan.two_rounds and plan.branch != FIRST else 1),
     )
+    if not plan.has_network:
+        points = max((len(table.design) for table in campaign.tables.values()), default=sum(campaign.design.points))
     matrix = (points / 800) ** 2  # the size of a Gaussian process
     inference_gigabytes = 0.9 + 0.12 * systems * matrix
     steps = chains.chains * (chains.warmup + chains.draws)
@@ -78,6 +83,8 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str], on_gpu: bool =
         "events": lambda: _events(plan, wildcards, on_gpu),
         "surrogate": lambda: _surrogate(plan, on_gpu),
         "observables": lambda: _averages(campaign, points + campaign.observables.held_out, on_gpu),
+        "event_averages": lambda: Cost(10 + 3e-4 * sum(campaign.design.points) * sum(campaign.events.per_point), 1.5),
+        "import_runs": lambda: Cost(5, 1),
         "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths, on_gpu),
         "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
         "posterior": lambda: Cost(30 + 0.0025 * steps * systems * matrix, inference_gigabytes),

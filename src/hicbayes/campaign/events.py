@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.cache import digest
 from hicbayes.campaign.naming import physics_name, system_folder
 from hicbayes.config import Campaign
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import System
-from hicbayes.seeds import block_count
-from hicbayes.source import code_digest
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.physics.parameters import Point
+from hicbayes.physics.priors import prior_box
+from hicbayes.physics.seeds import block_count
+from hicbayes.support.cache import digest
+from hicbayes.support.source import code_digest
 
 EVENT_CODE = "campaign.jobs.hydro"  # the module that makes a campaign's events
 
@@ -36,10 +37,11 @@ class EventSet(NamedTuple):
     per_point: int
     labels: tuple[str | int, ...]  # of its random numbers
     hypercube: int | None = None  # the block of the Latin hypercube, if that is its design
+    shared: bool = False  # whether all points have the same random numbers
 
     @property
     def blocks_per_point(self) -> int:
-        return 1 if self.purpose == "training" else block_count(self.per_point)
+        return 1 if self.purpose == "training" and not self.shared else block_count(self.per_point)
 
     @property
     def blocks(self) -> int:
@@ -60,40 +62,51 @@ class EventPlan:
     def __init__(self, campaign: Campaign, folder: Path, sources: Sources):
         self.campaign, self.folder, self.sources = campaign, folder, sources
         self.two_rounds = campaign.design.posterior_points > 0
-        self._design_key = digest(json.dumps([campaign.seed, campaign.priors]))[:8]
+        constants = {one.name: one.default for one in campaign.space.parameters if not one.prior}
+        self._design_key = digest(json.dumps([campaign.seed, campaign.space.ranges, constants]))[:8]
         self.design_folder = folder / "design" / self._design_key
         self.physics = physics_name(campaign)
         self.events_folder = folder / "events" / sources.own.get(self.physics, self.physics)
 
     @functools.cached_property
-    def check_point(self) -> Parameters:
-        """The config's `parameters`, except that one outside its prior moves to the middle of it."""
-        (low, high), given = np.array(list(self.campaign.priors.values())).T, self.campaign.parameters.vector()
-        return Parameters.from_vector(np.where((low <= given) & (given <= high), given, (low + high) / 2))
+    def check_point(self) -> Point:
+        """The config's `parameters`, except that one outside the design moves to the middle of its range."""
+        space = self.campaign.space
+        (low, high), given = prior_box(space.ranges), space.vector(space.point())
+        return space.at(np.where((low <= given) & (given <= high), given, (low + high) / 2))
 
     def hypercube(self, block: int | str, points: int | str) -> Path:
-        return self.design_folder / f"hypercube{block}x{points}-{code_digest('design', 'seeds')[:8]}.zarr"
+        return self.design_folder / f"hypercube{block}x{points}-{code_digest('design', 'physics.seeds')[:8]}.zarr"
 
     def _training_sets(self, stem: str, points: EventSet) -> dict[str, EventSet]:
+        shared = self.campaign.source == "hydrodynamics"
+        kind, labels = ("shared", ("shared",)) if shared else ("events", points.labels)
         return {
-            f"{stem}-{self._design_key}-events{j}x{size}": points._replace(per_point=size, labels=(*points.labels, j))
+            f"{stem}-{self._design_key}-{kind}{j}x{size}": points._replace(
+                per_point=size, labels=(*labels, j), shared=shared
+            )
             for j, size in enumerate(self.campaign.events.per_point)
         }
 
     def sets_for(self, draws: Path | None) -> dict[str, EventSet]:
         """By the name of its folder, which holds all that sets its events apart. `draws` are a second round's."""
         design, events, sets = self.campaign.design, self.campaign.events, dict[str, EventSet]()
+        if self.campaign.tables:
+            return sets
         for i, count in enumerate(design.points):
             points = EventSet("training", self.hypercube(i, count), count, 0, ("training", i), hypercube=i)
             sets |= self._training_sets(f"hypercube{i}x{count}", points)
-        place = point = digest(self.check_point.model_dump_json())[:8]
+        place = point = digest(str(self.check_point))[:8]
         if draws:
             points = EventSet("training", draws, design.posterior_points, 0, ("training", 1000 + design.redraw))
             sets |= self._training_sets(draws.stem, points)
             place = draws.stem
-        checks = events.check_points if draws else 1
-        sets[f"check{events.check}-{place}"] = EventSet("check", draws, checks, events.check, ("check",))
-        sets[f"depth{events.scenario_check}-{place}"] = EventSet("depth", draws, 1, events.scenario_check, ("depth",))
+        if self.campaign.source == "network":
+            checks = events.check_points if draws else 1
+            sets[f"check{events.check}-{place}"] = EventSet("check", draws, checks, events.check, ("check",))
+            sets[f"depth{events.scenario_check}-{place}"] = EventSet(
+                "depth", draws, 1, events.scenario_check, ("depth",)
+            )
         for purpose in ("coarse", "fine") if events.paired else ():
             sets[f"{purpose}{events.paired}-{point}"] = EventSet(purpose, None, 1, events.paired, ("paired",))
         return sets

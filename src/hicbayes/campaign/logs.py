@@ -1,10 +1,10 @@
-"""A job's log, from which its state and its cost can be read at any time."""
+"""A job's log, and the record beside it from which its state and its cost can be read at any time."""
 
 import contextlib
+import json
 import logging
 import os
 import platform
-import re
 import resource
 import sys
 import threading
@@ -13,13 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hicbayes.errors import HicbayesError, NoResult
-from hicbayes.progress import log
-from hicbayes.store.atomic import explaining_full_disk
+from hicbayes.store.atomic import explaining_full_disk, write_text
 from hicbayes.store.locks import hold, is_held
+from hicbayes.support.errors import HicbayesError, NoResult
+from hicbayes.support.progress import log
 
-_START = re.compile(r"^\[(\w+)\] started at (\d+) as process (\d+) on ([^,;]*).*; estimate (\d+) s$", re.MULTILINE)
-_END = re.compile(r"^\[(\w+)\] (finished|failed) in (\S+) s(?:: (\S+) CPU seconds, (\S+) GB|: (.*))?$", re.MULTILINE)
 KILLED = "killed: by a signal, or at a limit on time or memory"
 _HEARTBEAT_SECONDS = 15
 _SILENCE_SECONDS = 120  # NFS shows a file's new time up to a minute late
@@ -50,6 +48,10 @@ def _watch(path: Path, own: os.stat_result) -> None:
                 os.utime(path)
 
 
+def record_of(log_file: Path) -> Path:
+    return log_file.with_suffix(".json")
+
+
 @contextlib.contextmanager
 def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool = False) -> Iterator[None]:
     """Logs the block to the terminal and to `path`. A failure ends the process: well, if it is `optional` work
@@ -58,52 +60,52 @@ def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool =
     logging.basicConfig(format=f"[{rule}] %(message)s", force=True)
     logging.raiseExceptions = False  # a full disk is reported once, and not for each line
     log.setLevel(logging.INFO)
-    start = time.monotonic()
+    start, entry = time.monotonic(), Log("running", rule, process=os.getpid(), expected_seconds=expected_seconds)
+    origin = {"host": platform.node(), "began": time.time()}
+
+    def record(entry: Log) -> None:
+        write_text(json.dumps(entry._asdict() | origin), record_of(path))
+
     try:
         with explaining_full_disk(path):
+            record_of(path).unlink(missing_ok=True)
             handler = logging.FileHandler(path, "w")
             handler.setFormatter(logging.root.handlers[0].formatter)
             logging.root.addHandler(handler)
             assert handler.stream
             hold(handler.stream)
             place = platform.node() + (f", in SLURM job {job}" if (job := os.environ.get("SLURM_JOB_ID")) else "")
-            began = f"started at {time.time():.0f} as process {os.getpid()} on {place}"
-            print(f"[{rule}] {began}; estimate {expected_seconds:.0f} s", file=handler.stream)
+            print(f"[{rule}] started as process {os.getpid()} on {place}", file=handler.stream)
             handler.flush()  # on a full disk, stop before the work and not after it
+            record(entry)
         threading.Thread(target=_watch, args=(path, path.stat()), daemon=True).start()
         yield
     except Exception as error:
-        expected = isinstance(error, HicbayesError | OSError)
-        log.error(
-            f"failed in {time.monotonic() - start:.1f} s: {error if expected else repr(error)}", exc_info=not expected
-        )
+        expected, seconds = isinstance(error, HicbayesError | OSError), time.monotonic() - start
+        cause = str(error) if expected else repr(error)
+        log.error(f"failed in {seconds:.1f} s: {cause}", exc_info=not expected)
+        with contextlib.suppress(HicbayesError, OSError):  # the disk may be full
+            record(entry._replace(state="failed", seconds=seconds, cause=cause, process=None))
         sys.exit(0 if optional and isinstance(error, NoResult) else 1)
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    cost = f"{time.process_time():.1f} CPU seconds, {peak_bytes / 1e9:.2f} GB"
-    log.info(f"finished in {time.monotonic() - start:.1f} s: {cost}")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    record(entry := Log("done", rule, time.monotonic() - start, time.process_time(), peak, "", None, expected_seconds))
+    log.info(f"finished in {entry.seconds:.1f} s: {entry.cpu_seconds:.1f} CPU seconds, {peak:.2f} GB")
 
 
 def read(path: Path) -> Log:
     held = is_held(path)  # asked first, so that a job which ends just now does not look killed
-    text, changed = path.read_text(errors="replace"), path.stat().st_mtime
-    start = _START.search(text)
-    unsure = held is None or (start is not None and start[4] != platform.node())  # a lock may not reach other nodes
-    running = held or (unsure and time.time() - changed < _SILENCE_SECONDS)
-    entry = Log("running") if running else Log("failed", cause="it stopped before it could write its log")
-    if start:
-        rule, began, process, _, expected = start.groups()
-        entry = entry._replace(rule=rule, expected_seconds=float(expected))
-        if running:
-            entry = entry._replace(seconds=max(0, time.time() - int(began)), process=int(process))
-        else:
-            entry = entry._replace(seconds=max(0, changed - int(began)), cause=KILLED)
-    if end := _END.search(text):
-        rule, outcome, seconds, cpu_seconds, gigabytes, cause = end.groups()
-        cost = float(seconds), float(cpu_seconds or seconds), float(gigabytes or 0)
-        entry = Log(
-            "done" if outcome == "finished" else "failed", rule, *cost, cause or "", None, entry.expected_seconds
-        )
-    return entry
+    changed = path.stat().st_mtime
+    try:
+        fields = json.loads(record_of(path).read_bytes())
+    except FileNotFoundError:
+        return Log("running") if held else Log("failed", cause="it stopped before it could write its record")
+    host, began = fields.pop("host"), fields.pop("began")
+    if (entry := Log(**fields)).state != "running":
+        return entry
+    unsure = held is None or host != platform.node()  # a lock may not reach other nodes
+    if held or (unsure and time.time() - changed < _SILENCE_SECONDS):
+        return entry._replace(seconds=max(0, time.time() - began))
+    return entry._replace(state="failed", seconds=max(0, changed - began), cause=KILLED, process=None)
 
 
 def read_all(folder: Path) -> dict[Path, Log]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hicbayes.campaign.record import Record
-from hicbayes.errors import HicbayesError
 from hicbayes.store.records import attributes_of
+from hicbayes.support.errors import HicbayesError
 
 _OF_OBSERVABLES = ("seed", "systems", "collisions", "series", "priors", "model", "design", "surrogate", "observables")
 _SETTINGS = {"observables": _OF_OBSERVABLES, "emulator": (*_OF_OBSERVABLES, "emulator")}

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hicbayes import machine
 from hicbayes.campaign.running import asks_for_gpu
-from hicbayes.errors import HicbayesError
-from hicbayes.installing import missing_gpu_packages
-from hicbayes.progress import log
+from hicbayes.machine import probes
+from hicbayes.machine.installing import missing_gpu_packages
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.progress import log
 
 _NETWORK_RULES = {"surrogate", "observables", "truth_observables"}
 
@@ -16,7 +16,7 @@ def _cupy_works() -> bool:
     if "CuPy" in missing_gpu_packages():
         return False
     try:
-        machine.cupy()
+        probes.cupy()
     except HicbayesError as error:
         log.warning(f"The jobs run on the CPU, since {error}")
         return False
@@ -30,11 +30,11 @@ def require(resources: Mapping[str, Any], device: str, here: bool, own_compiler:
         return
     demanded = device == "gpu" or any(map(asks_for_gpu, on_device.values()))
     if demanded:
-        machine.gpu_packages()
+        probes.gpu_packages()
     if not here:
         return
-    on_gpu = bool(machine.cupy()) if demanded else device == "auto" and _cupy_works()
+    on_gpu = bool(probes.cupy()) if demanded else device == "auto" and _cupy_works()
     if on_gpu and on_device.keys() & _NETWORK_RULES and not missing_gpu_packages():
-        machine.jax(on_gpu=True)
+        probes.jax(on_gpu=True)
     if "events" in on_device:
-        machine.cache(with_library=not (on_gpu or own_compiler))
+        probes.cache(with_library=not (on_gpu or own_compiler))

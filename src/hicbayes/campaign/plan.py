@@ -12,16 +12,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hicbayes.cache import digest
 from hicbayes.campaign.events import EVENT_CODE, EventPlan, EventSet, Sources
 from hicbayes.campaign.naming import system_folder
 from hicbayes.config import Campaign
 from hicbayes.config.campaign import ALL_POINTS
 from hicbayes.config.paths import with_file_names
 from hicbayes.experiment.measurements import measured_series, series_of
+from hicbayes.experiment.runs import common_rows
 from hicbayes.observables.catalogue import Quantity, Series, quantities_of
-from hicbayes.physics.systems import System
-from hicbayes.source import code_digest
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.support.cache import digest
+from hicbayes.support.source import code_digest
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
 WORK = "work"
@@ -30,12 +31,13 @@ CLOSURES_PER_JOB = 20
 # The keys of the config that each stage reads, less those of earlier stages, and the module of its job.
 STAGES: dict[str, tuple[Any, str]] = {
     "surrogate": ({"seed", "surrogate"}, "campaign.jobs.surrogate"),
-    "observables": ({"priors", "observables"}, "campaign.jobs.observables"),
+    "observables": ({"observables"}, "campaign.jobs.observables"),
     "emulator": ({"emulator"}, "campaign.jobs.emulator"),
-    "posterior": ({"likelihood", "posterior"}, "campaign.jobs.posterior"),
+    "posterior": ({"priors", "likelihood", "posterior"}, "campaign.jobs.posterior"),
     "validate": ({"validation"}, "campaign.jobs.validation"),
     "report": ({"name"}, "campaign.jobs.reporting"),
 }
+_OBSERVABLES_JOBS = {"hydrodynamics": "campaign.jobs.averages", "runs": "campaign.jobs.runs"}  # without a network
 # A second round's points do not depend on these, beyond the fitted data.
 _NOT_FOR_DRAWS: Any = {
     **dict.fromkeys(["name", "device", "data", "scenarios", "validation", "model"], True),
@@ -86,7 +88,32 @@ class Plan(EventPlan):
 
     def learnt(self, system: str) -> System:
         """The system as the surrogate has seen it. A scenario's nucleus only passes through the trained network."""
-        return self.last.campaign.system(system)
+        return (self.last if self.has_network else self).campaign.system(system)
+
+    @property
+    def has_network(self) -> bool:
+        return self.campaign.source == "network"
+
+    def held_out(self, points: int) -> int:
+        """How many of this many points of full runs only validate the emulator."""
+        return min(self.campaign.observables.held_out, points // 4)
+
+    @property
+    def closure_tests(self) -> tuple[int, int]:
+        """At truths from the posterior, and from the prior. Without a network, the truths are the held-out points."""
+        campaign, sizes = self.campaign, self.campaign.validation
+        if self.has_network:
+            return sizes.posterior_truths, sizes.prior_truths
+        if campaign.tables:
+            return 0, min(
+                sizes.prior_truths,
+                len(common_rows(campaign.tables)),
+                self.held_out(min(len(one.design) for one in campaign.tables.values())),
+            )
+        return 0, min(sizes.prior_truths, self.held_out(sum(campaign.design.points)))
+
+    def _settings(self, **selection: Any) -> dict[str, Any]:
+        return with_file_names(self.campaign.model_dump(mode="json", **selection))
 
     @functools.cached_property
     def draws(self) -> Path:
@@ -94,7 +121,7 @@ class Plan(EventPlan):
         if self.last is not self:
             return self.last.draws
         stem = f"posterior{self.campaign.design.redraw}"
-        request = digest(self.campaign.model_dump_json(exclude=_NOT_FOR_DRAWS), self.physics, self.data_key)[:8]
+        request = digest(json.dumps(self._settings(exclude=_NOT_FOR_DRAWS)), self.physics, self.data_key)[:8]
         return min(self.design_folder.glob(f"{stem}-*.zarr"), default=self.design_folder / f"{stem}-{request}.zarr")
 
     @functools.cached_property
@@ -104,6 +131,8 @@ class Plan(EventPlan):
         return self.sets_for(self.draws if self.two_rounds else None)
 
     def _validation_sets(self) -> dict[str, EventSet]:
+        if self.campaign.tables:
+            return {}
         count, key = self.campaign.validation.events, self.key("validate")
         return {f"median{count}-{key}": EventSet("median", self.truths, 1, count, ("median",))}
 
@@ -111,6 +140,8 @@ class Plan(EventPlan):
         return self._campaign_sets | self.last._validation_sets()
 
     def event_folders(self, system: str, *purposes: str) -> list[tuple[System, str, EventSet]]:
+        if self.campaign.tables:
+            return []
         own, learnt = self.campaign.system(system), self.learnt(system)
         return [
             (own if events.purpose == "depth" else learnt, name, events)
@@ -137,7 +168,7 @@ class Plan(EventPlan):
         parts: list[str | bytes] = []
         for system in self.campaign.systems:
             for one in measured_series(system, self.campaign):
-                parts += [f"{system} {one.series}", one.fitted.tobytes(), one.values[one.fitted].tobytes()]
+                parts += [f"{system} {one.series[:4]}", one.fitted.tobytes(), one.values[one.fitted].tobytes()]
         return digest(*parts)
 
     def _inputs(self, stage: str, part: str) -> Any:
@@ -151,8 +182,12 @@ class Plan(EventPlan):
         if stage == "surrogate":
             return [events(name, "training") for name in systems], self.quantities, code_digest(EVENT_CODE)
         if stage == "observables":
-            checks = events(part, "check", "coarse", "fine", "depth")
-            return self.key("surrogate"), part, checks, self.series(part), self.check_point.vector()
+            series, checks = [one.key for one in self.series(part)], events(part, "check", "coarse", "fine", "depth")
+            if tables := self.campaign.tables:  # the systems hold out the same points
+                numbers = (frame.to_numpy().tobytes() for table in tables.values() for frame in table[:3])
+                return digest(*numbers), part, series, self.campaign.space.ranges, self.campaign.seed
+            learnt = self.key("surrogate") if self.has_network else (events(part, "training"), code_digest(EVENT_CODE))
+            return learnt, part, checks, series, self.check_point
         if stage == "emulator":
             return self.key("observables", part)
         if stage == "posterior":
@@ -164,7 +199,9 @@ class Plan(EventPlan):
         return (
             [(digest(one.values.tobytes()), one.source, one.remark) for one in measured],
             [path.name for plan in [self, *self.scenarios.values()] for path in plan.posteriors().values()],
-            with_file_names(self.campaign.changes),
+            [with_file_names(change) for change in self.campaign.changes.values()],
+            self.campaign.space.to_json(),
+            [one.symbol for one in self.campaign.catalogue.values()],
             list(self.scenarios),
         )
 
@@ -172,7 +209,8 @@ class Plan(EventPlan):
         """A hash of all that a stage's result depends on."""
         if (stage, part) not in self._keys:
             keys, module = STAGES[stage]
-            settings = self.campaign.model_dump(mode="json", include=keys, exclude={"posterior": {"sigma_th"}})
+            module = _OBSERVABLES_JOBS.get(self.campaign.source, module) if stage == "observables" else module
+            settings = self._settings(include=keys, exclude={"posterior": {"sigma_th"}})
             text = json.dumps([settings, code_digest(module), self._inputs(stage, part)], sort_keys=True)
             self._keys[stage, part] = digest(text)[:8]
         return self._keys[stage, part]
@@ -191,6 +229,9 @@ class Plan(EventPlan):
 
     def surrogate(self) -> Path:
         return self._shared("surrogate", "surrogate")
+
+    def networks(self) -> list[Path]:
+        return [self.surrogate()] if self.has_network else []
 
     def observables(self, system: str) -> Path:
         return self._shared(f"observables/{system}", "observables", system)
@@ -232,8 +273,11 @@ class Plan(EventPlan):
     def truth_observables(self, system: str) -> Path:
         return self.work(f"validate/observables/{system}", self.key("validate"))
 
+    def truths_of_network(self) -> list[Path]:
+        return list(map(self.truth_observables, self.campaign.systems)) if self.has_network else []
+
     def closures(self) -> list[Path]:
-        count = self.campaign.validation.posterior_truths + self.campaign.validation.prior_truths
+        count = sum(self.closure_tests)
         ranges = (f"{first}-{min(first + CLOSURES_PER_JOB, count)}" for first in range(0, count, CLOSURES_PER_JOB))
         return [self.work(f"validate/closure/{tests}", self.key("validate")) for tests in ranges]
 
@@ -251,6 +295,6 @@ class Plan(EventPlan):
         """Every store in work/ that the campaign can make, by the path at which it is published."""
         found = [rival.evidence() for rival in self.rivals()]
         for plan in self.branches.values():
-            found += [plan.surrogate(), *plan.fitted_stores(), *plan.posteriors().values()]
-        found += [self.truths, *map(self.truth_observables, self.campaign.systems), *self.closures()]
+            found += [*plan.networks(), *plan.fitted_stores(), *plan.posteriors().values()]
+        found += [self.truths, *self.truths_of_network(), *self.closures()]
         return {self.folder / published_name(path.relative_to(self.folder)): path for path in found}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hicbayes.cache import cached_file, digest, unsealed
 from hicbayes.campaign.events import EVENT_CODE, EventSet, Sources, finished_stores, range_of
 from hicbayes.campaign.naming import system_folder
 from hicbayes.campaign.plan import Plan
-from hicbayes.errors import HicbayesError
-from hicbayes.physics.systems import System
-from hicbayes.source import code_digest
+from hicbayes.physics.nuclei.systems import System
 from hicbayes.store.records import attributes_of
+from hicbayes.support.cache import cached_file, digest, unsealed
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.source import code_digest
 
 _PURPOSES = ("training", "check", "coarse", "fine", "depth", "median")
 _REPLAYED_TRAINING, _REPLAYED_OTHER = 20, 5  # events of a set; the others are all at one point

@@ -9,11 +9,11 @@ from pathlib import Path
 from hicbayes.campaign.migration import result_before_0_5
 from hicbayes.campaign.plan import FIRST, WORK, Plan, published_name
 from hicbayes.campaign.record import RECORD, Record
-from hicbayes.errors import HicbayesError
 from hicbayes.store.atomic import UNFINISHED, copy, move, remove, write_text
 from hicbayes.store.records import attributes_of, failure_of
+from hicbayes.support.errors import HicbayesError
 
-_KEYED = re.compile(r".+-([0-9a-f]{8})\.(zarr|done|checkpoint|log)")
+_KEYED = re.compile(r".+-([0-9a-f]{8})\.(zarr|done|checkpoint|log|json)")
 _NOTICE = "<!-- notice -->"  # in the page
 
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from hicbayes.cache import cache_folder
 from hicbayes.campaign import logs
 from hicbayes.campaign.cards import claim_card
 from hicbayes.campaign.plan import Plan
 from hicbayes.campaign.snapshot import plan_of, require_unchanged
-from hicbayes.errors import HicbayesError, NoResult
-from hicbayes.installing import advice
 from hicbayes.kernels.device import select_device
+from hicbayes.machine.installing import advice
 from hicbayes.store.records import write_failure
+from hicbayes.support.cache import cache_folder
+from hicbayes.support.errors import HicbayesError, NoResult
 
 
 @contextlib.contextmanager

@@ -7,15 +7,14 @@ from typing import Any
 
 import yaml
 
-from hicbayes.cache import digest
 from hicbayes.campaign.events import EVENT_CODE, Sources
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import validate
-from hicbayes.config.paths import with_paths
-from hicbayes.errors import HicbayesError
-from hicbayes.source import code_digest
+from hicbayes.config.paths import files_of, name_of, with_paths
 from hicbayes.store.atomic import replacing, write_text
-from hicbayes.tables import hadron_files
+from hicbayes.support.cache import digest
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.source import code_digest
 
 
 class Snapshot:
@@ -25,11 +24,14 @@ class Snapshot:
         self.config_file = plan.folder / "inputs" / f"config-{digest(json.dumps(self.values))[:8]}.yaml"
 
     def _keep(self, path: Path) -> str:
-        """Reads a file or a folder of hadron tables, and returns where its copy will be."""
-        contents = {file.relative_to(path): file.read_bytes() for file in hadron_files(path)}
-        copy = self._plan.folder / "inputs" / digest(*contents.values())[:8] / (path.name.strip(".") or "hadrons")
-        self._files |= {copy / part: content for part, content in contents.items()}
-        return str(copy)
+        """Reads all that a path stands for, and returns where its copy will be."""
+        try:
+            contents = {place: file.read_bytes() for place, file in files_of(path).items()}
+        except OSError as error:
+            raise HicbayesError(f"{error.filename}: {error.strerror}") from None
+        folder = self._plan.folder / "inputs" / digest(*contents.values())[:8]
+        self._files |= {folder / place: content for place, content in contents.items()}
+        return str(folder / name_of(path))
 
     def for_jobs(self) -> dict[str, Any]:
         return {

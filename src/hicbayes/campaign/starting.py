@@ -9,13 +9,15 @@ from typing import Any
 from hicbayes.campaign import logs
 from hicbayes.campaign.checks import check
 from hicbayes.campaign.plan import Plan
+from hicbayes.campaign.ranges import earlier_ranges, record_ranges
 from hicbayes.campaign.replay import find_sources
 from hicbayes.campaign.result import is_published
 from hicbayes.campaign.snapshot import Snapshot, plan_of
 from hicbayes.campaign.survey import record_start
 from hicbayes.config import read_file, validate
-from hicbayes.errors import HicbayesError
+from hicbayes.config.campaign import merged
 from hicbayes.store.atomic import remove_leftovers, write_text
+from hicbayes.support.errors import HicbayesError
 
 PAGES = ("report.html", "summary.csv", "verdicts.csv", "validation.csv", "scenarios.csv", "figures/posterior.tex")
 VALIDATION_PAGES = ("validation.html", "closure.csv")
@@ -45,6 +47,11 @@ class Start:
         if self._named_after:
             _require_own_folder(plan.folder, files)
         remarks = check(plan, source)
+        if ranges := earlier_ranges(plan):
+            plan = Plan(validate(merged(plan.campaign.model_dump(), {"design": {"ranges": ranges}}), source))
+            remarks.append(
+                "The priors lie within an earlier design, which is kept. design.keep_ranges: false runs a new one."
+            )
         sources, self._replayed = find_sources(plan)
         self.remarks = remarks + self._replayed
         self.plan = Plan(plan.campaign, sources=sources)
@@ -64,6 +71,7 @@ class Start:
         """Returns the config file for a cluster's jobs."""
         folder = self.plan.folder
         remove_leftovers(folder)
+        record_ranges(self.plan)
         record_start(folder, self.snapshot.values, snakefile, targets)
         if self._named_after:
             write_text(json.dumps(self._named_after), folder / _OWNERS)
@@ -74,7 +82,7 @@ class Start:
 
 def _cause_of_absence(plan: Plan, branch: Plan, store: Path, failed: dict[Path, str]) -> str | None:
     """That of the failed job which made it, or of one that it waits for."""
-    needed = [branch.surrogate(), *branch.fitted_stores(), store, branch.main_posterior()]
+    needed = [*branch.networks(), *branch.fitted_stores(), store, branch.main_posterior()]
     own = list(map(plan.log_of, needed))
     events = plan.folder / "logs" / "events" / branch.events_folder.name
     return next((cause for log, cause in failed.items() if log in own or log.is_relative_to(events)), None)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hicbayes.errors import HicbayesError
 from hicbayes.store.atomic import write_text
 from hicbayes.store.records import failure_of
+from hicbayes.support.errors import HicbayesError
 
 CONFIG, START = "config.json", "start.json"  # in the campaign's logs/
 

@@ -4,7 +4,7 @@ import argparse
 
 from hicbayes.campaign.running import start_jax
 from hicbayes.flow_benchmark.events import freeze
-from hicbayes.progress import log
+from hicbayes.support.progress import log
 
 
 def run(options: argparse.Namespace) -> None:

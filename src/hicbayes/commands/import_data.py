@@ -6,13 +6,13 @@ import logging
 import math
 import sys
 
-from hicbayes.delimited import as_text, read_text
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.reading import find_column, printable
 from hicbayes.experiment.hepdata.series import rows_of
 from hicbayes.experiment.hepdata.units import factor_of
 from hicbayes.experiment.own import COLUMNS
 from hicbayes.observables.catalogue import OBSERVABLES
+from hicbayes.support.delimited import as_text, read_text
+from hicbayes.support.errors import HicbayesError
 
 log = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ import argparse
 import filecmp
 from pathlib import Path
 
-from hicbayes.errors import HicbayesError
-from hicbayes.progress import log
 from hicbayes.store import atomic
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.progress import log
 
 # The other files of envs/ install a checkout, and so are of no use outside one.
-PARTS = ("Snakefile", "workflow/**/*", "config/**/*", "profiles/**/*", "envs/compiler.yaml")
+PARTS = ("Snakefile", "workflow/**/*", "config/**/*", "profiles/**/*", "examples/*", "envs/compiler.yaml")
 
 
 def template() -> Path:

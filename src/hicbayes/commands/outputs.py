@@ -1,32 +1,19 @@
-"""The folder that `simulate` and `evolve` write to. Nothing in it is overwritten, or left beside a newer result."""
+"""The table of observables that `simulate` and `evolve` write."""
 
-import itertools
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from hicbayes.commands.earlier import set_aside
 from hicbayes.config import Campaign
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.classes import averages_with_errors, join_samples, missing_classes, observables_table
 from hicbayes.observables.cuts import beyond_delta_f, sample_of
-from hicbayes.progress import log
 from hicbayes.store import schemas
 from hicbayes.store.atomic import write_text
 from hicbayes.store.files import as_csv, read_parts
-
-NAMES = ("events.zarr", "observables.csv", "hadrons.csv", "fields.zarr")
-
-
-def set_aside(folder: Path, names: Iterable[str] = NAMES) -> None:
-    """Moves the results of an earlier run into a new subfolder."""
-    if found := [name for name in names if (folder / name).exists()]:
-        earlier = next(path for number in itertools.count(1) if not (path := folder / f"earlier-{number}").exists())
-        earlier.mkdir()
-        for name in found:
-            (folder / name).rename(earlier / name)
-        log.warning(f"{folder} already held {' and '.join(found)}: moved to {earlier}")
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.progress import log
 
 
 def write_observables(store: Path, campaign: Campaign) -> None:

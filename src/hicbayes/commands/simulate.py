@@ -7,24 +7,25 @@ from pathlib import Path
 
 import xarray as xr
 
-from hicbayes.cache import digest
 from hicbayes.campaign.naming import physics_name, system_folder
+from hicbayes.campaign.trials import try_own_parts
 from hicbayes.commands import settings_of
-from hicbayes.commands.outputs import set_aside, write_observables
+from hicbayes.commands.earlier import set_aside
+from hicbayes.commands.outputs import write_observables
 from hicbayes.config import Campaign
-from hicbayes.errors import HicbayesError
-from hicbayes.events import Run, join_events, simulate_in_parts
+from hicbayes.events.simulation import Run, join_events, simulate_in_parts
 from hicbayes.experiment.measurements import series_of
 from hicbayes.kernels.device import select_device
-from hicbayes.progress import log
-from hicbayes.seeds import blocks
-from hicbayes.source import code_digest
+from hicbayes.physics.seeds import blocks, require_sizes
 from hicbayes.store import schemas
 from hicbayes.store.atomic import remove, remove_leftovers
 from hicbayes.store.files import read, write, write_parts
 from hicbayes.store.records import attributes_of
+from hicbayes.support.cache import digest
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.progress import log
+from hicbayes.support.source import code_digest
 
-MOST_EVENTS = 200_000
 _SAVE_SECONDS, _SAVE_EVENTS = 5, 1000  # finished events are saved once there is this much to lose
 
 
@@ -48,9 +49,9 @@ def _saved_parts(runs: list[Run], campaign: Campaign, processes: int, folder: Pa
 
 
 def _write_events(campaign: Campaign, count: int, processes: int, store: Path) -> None:
-    system, point = campaign.system(campaign.systems[0]), campaign.parameters
+    system, point = campaign.system(campaign.systems[0]), campaign.point_in(campaign.systems[0])
     request = digest(
-        physics_name(campaign), system_folder(system), point.model_dump_json(), str(count), code_digest("events")
+        physics_name(campaign), system_folder(system), str(point), str(count), code_digest("events.simulation")
     )
     scratch = store.with_name(f"unfinished-{request}")
     if attributes_of(store).get("request") == request:
@@ -76,8 +77,8 @@ def _write_events(campaign: Campaign, count: int, processes: int, store: Path) -
 
 def run(options: argparse.Namespace) -> None:
     campaign = settings_of(options, *([f"systems={options.system}"] if options.system else []))
-    if not 1 <= options.events <= MOST_EVENTS or options.cores < 1:
-        raise HicbayesError(f"--events must be from 1 to {MOST_EVENTS}, and --cores at least 1")
+    require_sizes(options.events, options.cores)
+    try_own_parts(campaign, corners=False)
     store = options.out / "events.zarr"
     series_of(campaign.systems[0], campaign)  # refuses wrong cuts before the events, and not after
     options.out.mkdir(parents=True, exist_ok=True)

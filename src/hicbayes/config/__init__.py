@@ -1,7 +1,6 @@
 """The settings of a campaign, checked before any job starts."""
 
 from hicbayes.config.campaign import Campaign
-from hicbayes.config.common import suggestion
 from hicbayes.config.loading import assign, load, read_file, validate
 from hicbayes.config.stages import MOST_CHECK_POINTS, Emulator, Likelihood, Posterior, Surrogate
 
@@ -15,6 +14,5 @@ __all__ = [
     "assign",
     "load",
     "read_file",
-    "suggestion",
     "validate",
 ]

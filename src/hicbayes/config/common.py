@@ -1,12 +1,11 @@
 """Types and messages that all groups of settings share."""
 
-import difflib
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from hicbayes.physics.parameters import VARIABLES
+from hicbayes.support.errors import suggestion
 
 
 def _listed(value: Any) -> Any:
@@ -23,12 +22,6 @@ def _plain(name: str) -> str:
 
 
 type Name = Annotated[str, AfterValidator(_plain)]  # becomes part of paths and of commands
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    names = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), names, n=1)
-    return f": did you mean {names[close[0]]}?" if close else f": choose from {', '.join(names.values())}"
 
 
 def require_known(names: Iterable[str], known: Collection[str], what: str, key: str = "") -> None:
@@ -55,9 +48,11 @@ def describe(problem: Any, root: Any) -> str:
         return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
     if problem["type"] == "missing":
         return f"{key}: is missing"
+    if location[:1] == ("parameters",) and isinstance(value, list | dict):
+        return f"{key}: takes one number. A range belongs under priors"
     name = str(location[-1]) if location else ""
-    in_gev = name.startswith(("t_", "pt_")) or (name in VARIABLES and VARIABLES[name].unit == "GeV")
+    in_gev = name.startswith(("t_", "pt_"))
     in_mev = in_gev and isinstance(value, int | float) and value > 5
-    in_tev = name == "energy" and isinstance(value, int | float) and 0.2 <= value <= 5.44
+    in_tev = name == "energy" and isinstance(value, int | float) and 0.2 <= value < 10
     hint = f". The unit is GeV: did you mean {value / 1000 if in_mev else value * 1000:g}?" if in_mev or in_tev else ""
     return f"{key}: {problem['msg']}, not {value!r}{hint}"

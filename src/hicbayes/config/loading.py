@@ -1,5 +1,6 @@
 """From a YAML file and the command line to a checked config."""
 
+import copy
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -9,12 +10,12 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from hicbayes.cache import digest
 from hicbayes.config.campaign import Campaign
-from hicbayes.config.common import describe, suggestion
-from hicbayes.errors import HicbayesError
-from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import RATIOS, Parameters
+from hicbayes.config.common import describe
+from hicbayes.config.priors import by_parameter
+from hicbayes.physics.parameters import RATIO
+from hicbayes.support.cache import digest
+from hicbayes.support.errors import HicbayesError
 
 
 def validate(values: Mapping[str, Any], source: str = "the config") -> Campaign:
@@ -26,7 +27,12 @@ def validate(values: Mapping[str, Any], source: str = "the config") -> Campaign:
         lines = "".join(f"\n  {describe(problem, Campaign)}" for problem in problems or error.errors())
         raise HicbayesError(f"{source} is not valid:{lines}") from None
     for name in campaign.scenarios:
-        validate(campaign.scenario_values(name), f"{source}, in the scenario {name},")
+        own = validate(campaign.scenario_values(name), where := f"{source}, in the scenario {name},")
+        if (own.space.ranges, own.source) != (campaign.space.ranges, campaign.source):
+            raise HicbayesError(
+                f"{where} is not valid:\n  a scenario shares the design, so it keeps observables.source and gives no "
+                "other parameter a prior: make it a campaign of its own"
+            )
     return campaign
 
 
@@ -61,35 +67,54 @@ def read_file(path: Path) -> dict[str, Any]:
     return {"name": _name_after(path)} | values
 
 
-def load(path: Path | None = None, assignments: Iterable[str] = ()) -> Campaign:
-    """A YAML file, if any, changed by NAME=VALUE, where NAME is a parameter or a dotted key."""
+def load(path: Path | None = None, assignments: Iterable[str] = (), settings: Mapping[str, Any] = {}) -> Campaign:
+    """A YAML file, if any, changed by NAME=VALUE and then by `settings`. A name is a parameter or a dotted key."""
     values = read_file(path) if path else {}
     for assignment in assignments:
         assign(values, assignment)
-    return validate(values, str(path or "the command line"))
+    for name, value in settings.items():
+        put(values, name, copy.deepcopy(value))
+    return validate(values, str(path or ("the settings" if settings else "the command line")))
 
 
-def assign(values: dict[str, Any], assignment: str) -> None:
+def with_a_model(campaign: Campaign) -> Campaign:
+    if campaign.tables:
+        raise HicbayesError("this config holds another code's runs, so it has no model that hicbayes could run")
+    return campaign
+
+
+def parse(assignment: str) -> tuple[str, Any]:
     name, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals:
         raise HicbayesError(f"--set {assignment}: write NAME=VALUE")
-    known = [*Campaign.model_fields, *Parameters.model_fields, *RATIOS.values()]
-    if "." not in name and name not in known:
-        raise HicbayesError(
-            f"--set {name}: unknown name{suggestion(name, known + [f'model.{key}' for key in Model.model_fields])}"
-        )
-    *groups, key = name.split(".") if "." in name or name in Campaign.model_fields else ("parameters", name)
+    try:
+        return name, yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise HicbayesError(f"--set {name}: {error}") from None
+
+
+def assign(values: dict[str, Any], assignment: str) -> None:
+    put(values, *parse(assignment))
+
+
+def put_parameter(parameters: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """It replaces its ratio or the reverse, and each system's own."""
+    plain = name.removesuffix(RATIO)
+    kept = {key: own for key, own in parameters.items() if not f".{key.removesuffix(RATIO)}".endswith(f".{plain}")}
+    return kept | {name: value}
+
+
+def put(values: dict[str, Any], name: str, value: Any) -> None:
+    *groups, key = name.split(".")
+    if (groups or [key])[0] not in Campaign.model_fields or groups[:1] == ["parameters"]:
+        if not isinstance(parameters := by_parameter(values.get("parameters") or {}), dict):
+            raise HicbayesError(f"--set {name}: parameters is not a group of settings")
+        values["parameters"] = put_parameter(parameters, name.removeprefix("parameters."), value)
+        return
     for group in groups:
         if values.get(group) is None:
             values[group] = {}
         values = values[group]
         if not isinstance(values, dict):
             raise HicbayesError(f"--set {name}: {group} is not a group of settings")
-    if groups == ["parameters"]:  # a constant replaces its ratio, and the reverse
-        for pair in RATIOS.items():
-            if key in pair:
-                values.pop(pair[key == pair[0]], None)
-    try:
-        values[key] = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise HicbayesError(f"--set {name}: {error}") from None
+    values[key] = value

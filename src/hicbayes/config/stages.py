@@ -2,10 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from hicbayes.config.common import OneOrMore
-from hicbayes.physics.parameters import Settings
+from hicbayes.config.common import Name, OneOrMore
+from hicbayes.config.priors import by_parameter
+from hicbayes.support.plugins import Plugin
+from hicbayes.support.settings import Settings
 
 MOST_CHECK_POINTS = 32  # the end of the second round's pool is kept for them
 
@@ -15,12 +17,16 @@ class Design(Settings):
     """Points of the Latin hypercube. To add more, append a block: [480, 100]."""
     posterior_points: int = Field(0, ge=0, le=20_000)
     """Points of a second round, drawn from the first posterior. 0 means one round."""
+    ranges: Annotated[dict[str, tuple[float, float]], BeforeValidator(by_parameter)] = Field({})
+    """The box that the design fills, by parameter, where it is wider than the prior."""
+    keep_ranges: bool = True
+    """Whether priors that lie within an earlier design of this campaign go on with it, and run no events."""
     redraw: int = Field(0, ge=0)
     """Those points stay once drawn. Raise this number to draw them anew, and run their hydrodynamics."""
 
 
 class Events(Settings):
-    per_point: OneOrMore[Annotated[int, Field(ge=1, le=1000)]] = (8,)
+    per_point: OneOrMore[Annotated[int, Field(ge=1, le=20_000)]] = (8,)
     """Full events for each design point and system. To add more, append a block: [8, 4]."""
     per_job: int = Field(480, ge=1, le=1_000_000)
     """About how many events one job runs. Results do not depend on it."""
@@ -60,13 +66,25 @@ class Surrogate(Settings):
     """Peak of Adam's cosine schedule."""
 
 
+def _names_code(text: str) -> str:
+    if not Plugin.parse(text):
+        raise ValueError(f"{text!r} must have the form FILE.py:NAME")
+    return text
+
+
 class Observables(Settings):
+    source: Literal["network", "hydrodynamics"] = "network"
+    """`hydrodynamics` skips the network, and averages `events.per_point` full events at each point of the design."""
+    own: dict[Name, Annotated[str, AfterValidator(_names_code)]] = Field({}, max_length=50)
+    """Your own observables, by name, each as FILE.py:NAME."""
     points: int = Field(400, ge=20, le=2000)
     """Points at which the surrogate trains the emulator. A second round adds as many, from the first posterior."""
     held_out: int = Field(50, ge=5, le=5000)
     """Further points, which only validate the emulator."""
     events: int = Field(8000, ge=40, le=2_000_000)
-    """Surrogate events at each point, for each system."""
+    """Surrogate events at each point, for each system, where all points can share their initial states."""
+    fresh_events: int = Field(1000, ge=40, le=200_000)
+    """As many, where each point needs initial states of its own. The emulator then averages over their noise."""
 
 
 class Emulator(Settings):

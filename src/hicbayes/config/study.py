@@ -2,55 +2,62 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from hicbayes.config.common import OneOrMore, require_known
-from hicbayes.observables.catalogue import CLASSES, FAMILIES, OBSERVABLES
-from hicbayes.physics.parameters import Settings
-from hicbayes.physics.systems import BEAMS, NUCLEI, Nucleus
+from hicbayes.config.common import Name, OneOrMore
+from hicbayes.observables.catalogue import CLASSES
+from hicbayes.physics.nuclei.configurations import read_configurations
+from hicbayes.physics.nuclei.shapes import Nucleus
+from hicbayes.physics.nuclei.systems import ENERGIES, System, collide
+from hicbayes.support.settings import Settings
 
-LARGEST_RADIUS = 8.6  # fm, to which the surrogate's image holds the whole event
 LARGEST_CENTRALITY = CLASSES[-1][1]
 
 
-def _known_observable(name: str) -> str:
-    require_known([name], [*OBSERVABLES, *FAMILIES], "observable")
-    return name
-
-
-type ObservableNames = OneOrMore[Annotated[str, AfterValidator(_known_observable)]]
-
-
 class Collision(Settings):
-    nucleus: Nucleus
-    """Au, Pb, Xe, or the keys below. Both beams have it."""
-    energy: float = Field(ge=min(BEAMS), le=max(BEAMS))
-    """sqrt(s_NN) in GeV. Between the paper's energies, p_sat and sigma_NN are interpolated."""
+    nucleus: Nucleus | None = None
+    """Of both beams: Au, Pb, Xe, p, d, a file of configurations, or the keys below."""
+    projectile: Nucleus | None = None
+    """As `nucleus`, for one beam."""
+    target: Nucleus | None = None
+    """As `nucleus`, for the other."""
+    energy: float = Field(ge=10, le=100_000)
+    """sqrt(s_NN) in GeV. From 190 to 5600, p_sat and sigma_NN follow from those at the paper's energies."""
+    sigma_nn: float | None = Field(None, ge=10, le=150)
+    """The inelastic nucleon-nucleon cross section in mb, which any other energy needs."""
 
-    @field_validator("nucleus", mode="before")
-    @classmethod
-    def _by_name(cls, nucleus: Any) -> Any:
-        if isinstance(nucleus, str):
-            require_known([nucleus], NUCLEI, "nucleus")
-            return NUCLEI[nucleus]
-        return nucleus
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.nucleus or (self.projectile and self.target)):
+            raise ValueError("needs `nucleus`, or both `projectile` and `target`")
+        if not (self.sigma_nn or ENERGIES[0] <= self.energy <= ENERGIES[1]):
+            raise ValueError(f"needs sigma_nn, in mb, at an energy outside {ENERGIES[0]} to {ENERGIES[1]} GeV")
+        return self
 
-    @field_validator("nucleus")
-    @classmethod
-    def _fits_the_image(cls, nucleus: Nucleus) -> Nucleus:
-        from hicbayes.physics.nuclei import largest_radius  # SciPy, which most configs need not wait for
+    def system(self, name: str) -> System:
+        beams = []
+        for nucleus in self.projectile or self.nucleus, self.target or self.nucleus:
+            assert nucleus
+            if nucleus.file:
+                count = read_configurations(nucleus.file, nucleus.nucleons).shape[1]
+                nucleus = nucleus.model_copy(update={"nucleons": count})
+            beams.append(nucleus)
+        return collide(name, beams[0], beams[1], self.energy, self.sigma_nn)
 
-        if (reach := largest_radius(nucleus)) > LARGEST_RADIUS:
-            raise ValueError(f"reaches {reach:.2f} fm, and the limit is {LARGEST_RADIUS}: lower its radius or betas")
-        return nucleus
+
+class Runs(Settings):
+    files: dict[Name, OneOrMore[Path]] = Field({}, max_length=20)
+    """Another code's tables of design points and observables, by system. The campaign then starts at the emulator."""
+    identified_yields: Literal["one_charge", "both_charges"] | None = None
+    """What the tables' dN_dy count, if they are to be compared with the built-in data."""
 
 
 class SeriesRule(Settings):
     systems: OneOrMore[str] | None = None
     """To which it applies. The default is all."""
-    observables: ObservableNames | None = None
+    observables: OneOrMore[str] | None = None
     """To which it applies, as names or families. The default is all."""
     classes: tuple[Annotated[float, Field(ge=0, le=LARGEST_CENTRALITY)], ...] | None = Field(None, max_length=41)
     """Edges in percent, such as [0, 10, 30, 50]."""
@@ -74,7 +81,7 @@ class SeriesRule(Settings):
 class Data(Settings):
     files: tuple[Path, ...] = ()
     """Your own measurements. Their rows replace the built-in ones of the same system and observable."""
-    observables: ObservableNames | None = None
+    observables: OneOrMore[str] | None = None
     """The observables or families to fit. The default is the paper's, and all that your files hold."""
     leave_out: tuple[str, ...] = ()
     """Systems, observables or families that are only predicted."""

@@ -1,5 +1,6 @@
 """The emulator stage: fits with gpytorch, and stores plain arrays."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import gpytorch
@@ -8,13 +9,15 @@ import torch
 import xarray as xr
 
 from hicbayes.config import Emulator
-from hicbayes.design import Priors, prior_box, to_unit_cube
-from hicbayes.emulator.components import principal_axes, training_values
+from hicbayes.emulator.components import clear_axes, principal_axes, training_values
 from hicbayes.emulator.prediction import Coordinates, processes
 from hicbayes.observables.classes import is_usual
-from hicbayes.progress import progress
+from hicbayes.physics.parameters import ParameterSpace
+from hicbayes.physics.priors import prior_box, to_unit_cube
+from hicbayes.support.progress import progress
 
 MOST_TUNING_POINTS = 500  # the hyperparameters need no more; the process is then conditioned on all points
+_SHARPEST = 0.05  # of a datum's spread over the design: less noise gives it no more weight
 
 
 class Process(gpytorch.models.ExactGP):
@@ -67,31 +70,51 @@ def hyperparameters(process: Process) -> Hyperparameters:
     return Hyperparameters(lengthscale, process.kernel.outputscale.item(), process.likelihood.noise.item())
 
 
-def fit(observables: xr.Dataset, priors: Priors, settings: Emulator) -> xr.Dataset:
-    """The observables that analyses usually fit have components of their own, so that a likelihood needs few."""
-    x, prior = (
-        to_unit_cube(observables.design.values[~observables.held_out.values], priors),
-        np.array(prior_box(priors)),
-    )
+def _components(observables: xr.Dataset, variance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The standardised values, their centre and scale, and the axes [component, datum].
+
+    The observables that analyses usually fit have components of their own, so that a likelihood needs few.
+    """
     standardised, centre, scale = training_values(observables)
-    usual, seen = is_usual(observables), Coordinates.around(x, prior).of(x)
-    parts = [
-        principal_axes(standardised * group, settings.variance) * group for group in (usual, ~usual) if group.any()
-    ]
-    axes = np.concatenate(parts)
-    z = standardised @ axes.T
-    spread = z.std(axis=0)
+    groups = [group for group in (is_usual(observables), ~is_usual(observables)) if group.any()]
+    if "noise" not in observables:
+        axes = [principal_axes(standardised * group, variance) * group for group in groups]
+        return standardised, centre, scale, np.concatenate(axes)
+    # In units of its noise, a precise datum counts for more than one that is mostly noise.
+    unit = np.sqrt(np.diag(observables.noise) + (_SHARPEST * scale) ** 2)
+    standardised, noise = standardised * scale / unit, observables.noise.values / np.outer(unit, unit)
+    axes = [clear_axes(standardised * group, noise, variance) * group for group in groups]
+    return standardised, centre, unit, np.concatenate(axes)
+
+
+def fit(observables: xr.Dataset, space: ParameterSpace, settings: Emulator, acting: Collection[str] = ()) -> xr.Dataset:
+    """`acting` are the variables that the observables depend on, if not all."""
+    x = to_unit_cube(observables.design.values[~observables.held_out.values], space.ranges)
+    standardised, centre, scale, axes = _components(observables, settings.variance)
+    z, coordinates = standardised @ axes.T, Coordinates.around(x, space)
+    spread, seen = z.std(axis=0) + 1e-30, coordinates.of(x)
+    sampling = observables.noise.values if "noise" in observables else np.zeros((len(scale), len(scale)))
+    # A coordinate that only other variables move is left out, by an endless length scale.
+    used = coordinates.of(x * [not acting or name in acting for name in space.variables]).std(axis=0) > 1e-9
 
     rows = np.linspace(0, len(x) - 1, min(len(x), MOST_TUNING_POINTS)).astype(int)
     tuned = []
     with progress("tuning the emulators", len(axes), "component") as bar:
         for column in (z / spread).T:
-            tuned.append(hyperparameters(tune(seen[rows], column[rows], settings.iterations)))
+            tuned.append(hyperparameters(tune(seen[rows][:, used], column[rows], settings.iterations)))
             bar.update()
-    lengthscale, amplitude, noise = map(np.array, zip(*tuned, strict=True))
+    found, amplitude, noise = map(np.array, zip(*tuned, strict=True))
+    lengthscale = np.full((len(axes), len(used)), np.inf)
+    lengthscale[:, used] = found
     # In a second round the later half of the points is from the posterior, where the errors have to be right.
     later = slice(len(x) // 2, None)
-    dropped = ((standardised - z @ axes) * scale)[later]
+    dropped = (((standardised - z @ axes) * scale)[later] ** 2).mean(axis=0)
+    # The noise of the training points is no error of the emulator, neither in what it drops nor in what it keeps.
+    to_components, to_dropped = (
+        axes / scale / spread[:, None],
+        scale[:, None] * (np.eye(len(scale)) - axes.T @ axes) / scale,
+    )
+    dropped_noise, own_noise = (np.einsum("ki,ij,kj->k", one, sampling, one) for one in (to_dropped, to_components))
     emulator = xr.Dataset(
         {
             "inputs": (("point", "variable"), x),
@@ -102,14 +125,16 @@ def fit(observables: xr.Dataset, priors: Priors, settings: Emulator) -> xr.Datas
             "noise": ("component", noise),
             "axes": (("component", "datum"), axes),
             "spread": ("component", spread),
-            "in_likelihood": ("component", np.arange(len(axes)) < len(parts[0])),
+            "sampling_noise": ("component", 0 * noise),
             "centre": ("datum", centre),
             "scale": ("datum", scale),
-            "truncation": ("datum", np.sqrt((dropped**2).mean(axis=0))),
-            "prior": (("end", "variable"), prior),
+            "truncation": ("datum", np.sqrt(np.maximum(dropped - dropped_noise, dropped / len(x)))),
+            "prior": (("end", "variable"), np.array(prior_box(space.ranges))),
         },
         coords=observables.centrality_low.coords,
+        attrs={"space": space.to_json()},
     ).assign_coords(variable=observables["variable"], end=["low", "high"])
     # To scale the whole kernel leaves the mean as it is.
     excess = xr.DataArray((processes(emulator).leave_one_out_pulls()[:, later] ** 2).mean(axis=1), dims="component")
-    return emulator.assign(amplitude=excess * emulator.amplitude, noise=excess * emulator.noise)
+    scaled = emulator.assign(amplitude=excess * emulator.amplitude, noise=excess * emulator.noise)
+    return scaled.assign(sampling_noise=np.minimum(scaled.noise, own_noise))

@@ -1,7 +1,6 @@
 """Predictions from a stored emulator (Eqs. 18, 19 and 22). They run on NumPy, or on JAX where gradients are needed."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,40 +8,40 @@ import scipy.linalg
 import scipy.special
 import xarray as xr
 
-from hicbayes.design import Priors, require_inside, to_unit_cube
-from hicbayes.features import transport_features
+from hicbayes.design import require_inside
 from hicbayes.observables.classes import from_model_space, is_logarithmic, to_model_space
-from hicbayes.physics.parameters import RATIOS, VARIABLES
+from hicbayes.physics.medium.viscosities import VISCOSITIES
+from hicbayes.physics.parameters import ParameterSpace
+from hicbayes.physics.priors import prior_box, to_unit_cube
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q95": 0.95}
 PREDICTIVE_DRAWS = 500
+_NO_COVARIANCE = -1e4  # as a logarithm
 
 
-def _derived(x: Any, prior: Any, xp: Any) -> Any:
-    values = prior[0] + x * (prior[1] - prior[0])
-    p = SimpleNamespace(**{name: values[..., i, None] for i, name in enumerate(VARIABLES)})
-    p = SimpleNamespace(**vars(p), **{name: getattr(p, ratio) * p.eta_over_s_min for name, ratio in RATIOS.items()})
-    return xp.concatenate([xp.log(p.k_sat), transport_features(p, xp)], axis=-1)
+def _derived(x: Any, space: ParameterSpace, xp: Any) -> Any:
+    low, high = prior_box(space.ranges)
+    p = space.columns(low + x * (high - low))
+    logarithms = [xp.log(p[one.name]) for one in space.parameters if one.is_factor and one.prior]
+    viscosities = [VISCOSITIES[space.viscosity].features(p, xp)] if space.viscosity else []
+    return xp.concatenate([x[..., :0], *logarithms, *viscosities], axis=-1)
 
 
 class Coordinates(NamedTuple):
-    """What the kernel sees of a point: the unit cube, and the viscosities that it stands for.
+    """What the kernel sees of a point: the unit cube, and the smooth features that the parts derive from it."""
 
-    Observables have kinks in the parameters, as at T_H, but are smooth in the viscosities.
-    """
-
-    prior: Any  # [(low, high), variable]
+    space: ParameterSpace
     centre: Any
     weight: Any  # gives each derived coordinate the spread of a uniform one
 
     @classmethod
-    def around(cls, inputs: np.ndarray, prior: np.ndarray) -> "Coordinates":
-        derived = _derived(inputs, prior, np)
+    def around(cls, inputs: np.ndarray, space: ParameterSpace) -> "Coordinates":
+        derived = _derived(inputs, space, np)
         spread = np.sqrt(12) * derived.std(axis=0)
-        return cls(prior, derived.mean(axis=0), 1 / np.where(spread > 1e-9, spread, np.inf))
+        return cls(space, derived.mean(axis=0), 1 / np.where(spread > 1e-9, spread, np.inf))
 
     def of(self, x: Any, xp: Any = np) -> Any:
-        return xp.concatenate([x, (_derived(x, self.prior, xp) - self.centre) * self.weight], axis=-1)
+        return xp.concatenate([x, (_derived(x, self.space, xp) - self.centre) * self.weight], axis=-1)
 
 
 class Processes(NamedTuple):
@@ -69,22 +68,25 @@ class Processes(NamedTuple):
     def variance(self, x: Any, xp: Any = np) -> Any:
         """For x[sample, variable]."""
         explained = self.whitening @ xp.moveaxis(self.kernel(x, xp), 0, -1)
-        return self.prior_variance - (explained**2).sum(1).T
+        return xp.maximum(self.prior_variance - (explained**2).sum(1).T, 1e-12)
 
     def leave_one_out_pulls(self) -> np.ndarray:
         """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""
-        return self.weights / np.linalg.norm(self.whitening, axis=1)
+        return self.weights / (np.linalg.norm(self.whitening, axis=1) + 1e-300)
 
     def correlation(self) -> np.ndarray:
         """Of the components' errors, which come from the same gaps between the same points."""
         return np.atleast_2d(np.corrcoef(self.leave_one_out_pulls()))
 
 
+def space_of(emulator: xr.Dataset) -> ParameterSpace:
+    return ParameterSpace.from_json(emulator.attrs["space"])
+
+
 def processes(emulator: xr.Dataset) -> Processes:
-    x, lengthscale, coordinates = emulator.inputs.values, emulator.lengthscale.values, None
-    if "derived_lengthscale" in emulator:
-        coordinates = Coordinates.around(x, emulator.prior.values)
-        x, lengthscale = coordinates.of(x), np.hstack([lengthscale, emulator.derived_lengthscale.values])
+    coordinates = Coordinates.around(emulator.inputs.values, space_of(emulator))
+    x = coordinates.of(emulator.inputs.values)
+    lengthscale = np.hstack([emulator.lengthscale.values, emulator.derived_lengthscale.values])
     precision, amplitude, noise = lengthscale**-2, emulator.amplitude.values, emulator.noise.values
     weights, whitening = [], []
     for k, z in enumerate(emulator.targets.values):
@@ -97,12 +99,23 @@ def processes(emulator: xr.Dataset) -> Processes:
         whitening.append(inverse)
         weights.append(inverse.T @ (inverse @ z))
     offset = np.log(amplitude)[:, None] - precision @ x.T**2 / 2
-    return Processes(coordinates, x, precision, offset, amplitude + noise, np.array(weights), np.array(whitening))
+    variance = amplitude + noise - emulator.sampling_noise.values
+    return Processes(coordinates, x, precision, offset, variance, np.array(weights), np.array(whitening))
 
 
 def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:
-    """The components of several systems, which are emulated on the same points."""
+    """The components of several systems. Where their points differ, each gives the others' points no weight."""
     parts = [processes(emulator) for emulator in emulators]
+    if not all(np.array_equal(part.inputs, parts[0].inputs) for part in parts):
+        inputs, ends = np.vstack([part.inputs for part in parts]), np.cumsum([len(part.inputs) for part in parts])
+        for i, part in enumerate(parts):
+            gaps, none = (ends[i] - len(part.inputs), ends[-1] - ends[i]), (0, 0)
+            parts[i] = part._replace(
+                inputs=inputs,
+                offset=np.pad(part.offset, (none, gaps), constant_values=_NO_COVARIANCE),
+                weights=np.pad(part.weights, (none, gaps)),
+                whitening=np.pad(part.whitening, (none, gaps, gaps)),
+            )
     return Processes(*parts[0][:2], *map(np.concatenate, list(zip(*parts, strict=True))[2:]))
 
 
@@ -111,20 +124,24 @@ def to_data(emulator: xr.Dataset) -> np.ndarray:
     return (emulator.spread * emulator.axes * emulator.scale).values
 
 
-def priors_of(emulator: xr.Dataset) -> Priors:
-    return dict(zip(emulator["variable"].values, map(tuple, emulator.prior.values.T), strict=True))
-
-
 def emulate(emulator: xr.Dataset, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean and error [point, datum] in the model space. The error includes that of the dropped components."""
-    require_inside(points, priors_of(emulator))
-    gp, x = processes(emulator), to_unit_cube(points, priors_of(emulator))
+    require_inside(points, ranges := space_of(emulator).ranges)
+    gp, x = processes(emulator), to_unit_cube(points, ranges)
     chunks = np.array_split(x, -(-len(x) // 100))
     mean, variance = (np.concatenate([moment(chunk) for chunk in chunks]) for moment in (gp.mean, gp.variance))
     matrix = to_data(emulator)
     loadings = np.sqrt(variance)[..., None] * matrix
     variance = (loadings * (gp.correlation() @ loadings)).sum(axis=1) + emulator.truncation.values**2
     return emulator.centre.values + mean @ matrix, np.sqrt(variance)
+
+
+def on_held_out(emulator: xr.Dataset, observables: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """[point, datum] in the model space: the emulator, what it should give, and the error expected between them."""
+    held = observables.isel(point=observables.held_out.values)
+    mean, error = emulate(emulator, held.design.values)
+    noise = np.diag(held.noise) if "noise" in held else 0
+    return mean, to_model_space(held.value.values, is_logarithmic(held)), np.sqrt(error**2 + noise)
 
 
 def predict(emulator: xr.Dataset, observables: xr.Dataset, points: np.ndarray) -> xr.Dataset:

@@ -1,12 +1,15 @@
 """Sobol indices of the emulator's mean: which parameter drives which observable."""
 
 import numpy as np
+import scipy.stats
 import xarray as xr
 from scipy.stats import qmc
 
-from hicbayes.emulator.prediction import processes, to_data
+from hicbayes.emulator.prediction import processes, space_of, to_data
+from hicbayes.physics.priors import Priors, from_unit_cube, to_unit_cube
 
 _POINTS_AT_ONCE = 16  # so that their kernel stays in the cache
+_PARTS = 16
 
 
 def _means(emulator: xr.Dataset, x: np.ndarray) -> np.ndarray:
@@ -17,26 +20,27 @@ def _means(emulator: xr.Dataset, x: np.ndarray) -> np.ndarray:
     return z.reshape(*x.shape[:-1], -1) @ to_data(emulator)
 
 
-def sobol_indices(emulator: xr.Dataset, samples: int = 512) -> xr.Dataset:
+def sobol_indices(emulator: xr.Dataset, samples: int = 512, priors: Priors | None = None) -> xr.Dataset:
     """`first` and `total` over (variable, datum), in the model space and over the prior, with their standard errors.
 
-    They are 0 for a fixed parameter, and NaN for a datum that does not vary. The errors are those of independent
-    points, which the Sobol sequence mostly improves on. Each sample costs a prediction per parameter, and two more.
+    They are 0 for a fixed parameter, and NaN for a datum that does not vary. The errors are from the scatter between
+    parts of the sequence, which the whole mostly improves on. A sample costs a prediction per parameter, and two more.
     """
-    free = np.ptp(emulator.prior.values, axis=0) > 0
-    a, b = (half * free for half in np.hsplit(qmc.Sobol(2 * len(free), rng=0).random(samples), 2))
+    ranges = space_of(emulator).ranges
+    halves = np.hsplit(qmc.Sobol(2 * len(ranges), rng=0).random(samples), 2)
+    a, b = (to_unit_cube(from_unit_cube(half, priors or ranges), ranges) for half in halves)
     # The j-th of these is `a` with its j-th variable taken from `b`.
-    a_b = np.where(np.eye(len(free), dtype=bool)[:, None], b, a)
-    f = _means(emulator, np.array([a, b, *a_b]))
-    f -= f[:2].mean(axis=(0, 1))
-    f_a, f_b, f_ab = f[0], f[1], f[2:]
+    a_b = np.where(np.eye(len(ranges), dtype=bool)[:, None], b, a)
+    f = _means(emulator, np.array([a, b, *a_b])).swapaxes(1, 2)
+    varies = np.where(np.ptp(f[0], axis=1) > 0, 1, np.nan)
 
-    # The mean of each over the samples is a variance: the whole, Saltelli's first-order part and Jansen's total part.
-    whole, parts = (f_a**2 + f_b**2) / 2, {"first": f_b * (f_ab - f_a), "total": (f_ab - f_a) ** 2 / 2}
-    variance = np.where(whole.any(axis=0), whole.mean(axis=0), np.nan)
-    indices = xr.Dataset(coords={**emulator.centre.coords, "variable": emulator["variable"]})
-    for name, part in parts.items():
-        index = part.mean(axis=1) / variance
-        error = (part - index[:, None] * whole).std(axis=1, ddof=1) / variance / np.sqrt(samples)
-        indices[name], indices[f"{name}_error"] = (("variable", "datum"), index), (("variable", "datum"), error)
-    return indices
+    def indices(f: np.ndarray) -> np.ndarray:
+        found = scipy.stats.sobol_indices(
+            func={"f_A": f[0].copy(), "f_B": f[1].copy(), "f_AB": f[2:].copy()}, n=f.shape[2]
+        )
+        return np.reshape([found.first_order, found.total_order], (2, len(varies), -1)).swapaxes(1, 2) * varies
+
+    errors = np.std(list(map(indices, np.split(f, _PARTS, axis=2))), axis=0, ddof=1) / np.sqrt(_PARTS)
+    columns = zip(("first", "total", "first_error", "total_error"), (*indices(f), *errors), strict=True)
+    coordinates = {**emulator.centre.coords, "variable": emulator["variable"]}
+    return xr.Dataset({name: (("variable", "datum"), values) for name, values in columns}, coordinates)

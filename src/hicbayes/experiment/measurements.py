@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hicbayes.config import Campaign, suggestion
+from hicbayes.config import Campaign
 from hicbayes.config.study import LARGEST_CENTRALITY, Data, SeriesRule
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.own import read_measurements, require_cuts
-from hicbayes.observables.catalogue import CLASSES, OBSERVABLES, Cut, Series, is_named
-from hicbayes.physics.systems import SYSTEMS
-from hicbayes.tables import DATA
+from hicbayes.observables.catalogue import CLASSES, OBSERVABLES, Cut, Observable, Series
+from hicbayes.support.errors import HicbayesError, suggestion
+from hicbayes.support.source import DATA
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,12 +45,25 @@ def _built_in() -> tuple[dict[Any, Any], dict[Any, np.ndarray]]:
     return {(row.system, row.observable): row for row in series.fillna("").itertuples()}, _by_series(bins)
 
 
+class _Sources(NamedTuple):
+    """What the user's files are read with."""
+
+    files: tuple[Path, ...]
+    systems: tuple[str, ...]
+    catalogue: tuple[tuple[str, Observable], ...]
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> "_Sources":
+        return cls(campaign.data.files, campaign.known_systems, tuple(campaign.catalogue.items()))
+
+
 @functools.cache
-def _own(files: tuple[Path, ...], systems: tuple[str, ...]) -> dict[Any, tuple[Path, pd.DataFrame]]:
+def _own(sources: _Sources) -> dict[Any, tuple[Path, pd.DataFrame]]:
     """By system and observable: the file, and its rows."""
     found: dict[Any, tuple[Path, pd.DataFrame]] = {}
+    files, systems, catalogue = sources
     for path in files:
-        table = read_measurements(path)
+        table = read_measurements(path, dict(catalogue))
         names = table.system.str.lower().map({name.lower(): name for name in systems})
         for row in table[names.isna()].itertuples():
             raise HicbayesError(
@@ -87,10 +99,10 @@ def _classes_for(bins: np.ndarray) -> tuple[tuple[float, float], ...]:
 
 def _changed(series: Series, system: str, rules: tuple[SeriesRule, ...]) -> Series:
     for rule in rules:
-        if system in (rule.systems or [system]) and is_named(series.observable, rule.observables or OBSERVABLES):
+        if system in (rule.systems or [system]) and series.is_among(rule.observables):
             cut = series.cut._replace(**rule.model_dump(include=set(Cut._fields), exclude_none=True))
             classes = tuple(itertools.pairwise(rule.classes)) if rule.classes else series.classes
-            series = Series(series.observable, cut, rule.cumulant_bin or series.cumulant_bin, classes)
+            series = Series(series.observable, cut, rule.cumulant_bin or series.cumulant_bin, classes, series.own)
     if series.cut.pt_min >= series.cut.pt_max:
         raise HicbayesError(
             f"series: pt_min is not below pt_max = {series.cut.pt_max:g} for {system} {series.observable}"
@@ -118,10 +130,8 @@ def _uncovered(measured: Any, used: np.ndarray) -> str:
     )
 
 
-def _with_own_data(original: Series, system: str, rules: Any, path: Path, rows: pd.DataFrame) -> Measured:
+def _with_own_data(series: Series, path: Path, rows: pd.DataFrame) -> Measured:
     bins = _bins(rows)
-    series = _changed(original._replace(classes=_classes_for(bins)), system, rules)
-    require_cuts(path, rows, system, series)
     values = _in_classes(bins, series.classes)
     fitted = np.isfinite(values[:, 0])
     unused = _uncovered(bins[:, :2], np.array(series.classes)[fitted])
@@ -144,17 +154,35 @@ def _with_built_in_data(original: Series, series: Series, row: Any) -> Measured:
 
 
 @functools.cache
-def _compared(system: str, name: str, rules: tuple[SeriesRule, ...], files: Any, systems: Any) -> Measured:
-    """As far as it does not depend on the choice of data to fit."""
-    row, own = _built_in()[0].get((system, name)), _own(files, systems).get((system, name))
-    original = Series(name, OBSERVABLES[name].cut, 1.0)
+def _compared(
+    system: str, name: str, rules: tuple[SeriesRule, ...], sources: _Sources, classes: Any = None
+) -> Measured:
+    """As far as it does not depend on the choice of data to fit. Another code's runs have their own `classes`."""
+    row, own = _built_in()[0].get((system, name)), _own(sources).get((system, name))
+    definition = dict(sources.catalogue)[name]
+    original = Series(name, definition.cut, 1.0, own=None if name in OBSERVABLES else definition)
     if row:
         original = Series(name, Cut(float(row.pt_min), float(row.pt_max), float(row.eta_max)), float(row.cumulant_bin))
-    if own:
-        found = _with_own_data(original, system, rules, *own)
-    else:
-        found = _with_built_in_data(original, _changed(original, system, rules), row)
+    series = _changed(original._replace(classes=_classes_for(_bins(own[1])) if own else CLASSES), system, rules)
+    series = series._replace(classes=classes or series.classes)
+    if own and not classes:
+        require_cuts(*own, system, series)
+    found = _with_own_data(series, *own) if own else _with_built_in_data(original, series, row)
     return found._replace(remark=found.remark and f"{system} {name}: {found.remark}")
+
+
+def _for_runs(system: str, name: str, campaign: Campaign) -> Measured:
+    """The built-in identified yields are of one charge, and most codes add both."""
+    sources, charges = _Sources.of(campaign), campaign.runs.identified_yields
+    found = _compared(system, name, campaign.series, sources, campaign.tables[system].classes[name])
+    definition = found.series.definition
+    if not (definition.kind == "yield" and definition.species and found.source) or (system, name) in _own(sources):
+        return found
+    if charges is None:
+        raise HicbayesError(
+            f"does {name} of the runs count one_charge or both_charges? Say so in runs.identified_yields"
+        )
+    return found._replace(values=found.values * (2 if charges == "both_charges" else 1))
 
 
 def _chosen(measured: Measured, system: str, data: Data) -> Measured:
@@ -163,20 +191,28 @@ def _chosen(measured: Measured, system: str, data: Data) -> Measured:
         fitted = np.isfinite(measured.values[:, 0])
         if not (fitted.any() or measured.remark):
             measured = measured._replace(remark=f"{system} {name}: it is in data.observables, but has no data")
-    wanted = is_named(name, data.observables or OBSERVABLES) and not is_named(name, data.leave_out)
+    wanted = measured.series.is_among(data.observables) and not measured.series.is_among(data.leave_out)
     inside = (low >= data.centrality[0]) & (high <= data.centrality[1])
     return measured._replace(fitted=fitted & inside & (wanted and system not in data.leave_out))
 
 
 def measured_series(system: str, campaign: Campaign = DEFAULT) -> list[Measured]:
     """Every observable, with the experiment's cuts unless the config changes them."""
-    sources = campaign.series, campaign.data.files, (*SYSTEMS, *campaign.collisions)
-    return [_chosen(_compared(system, name, *sources), system, campaign.data) for name in OBSERVABLES]
+    if campaign.tables:
+        found = [_for_runs(system, name, campaign) for name in campaign.tables[system].classes]
+    else:
+        found = [_compared(system, name, campaign.series, _Sources.of(campaign)) for name in campaign.catalogue]
+    return [_chosen(one, system, campaign.data) for one in found]
 
 
 def own_systems(campaign: Campaign) -> list[str]:
     """Those of which the user's files hold data."""
-    return list(dict.fromkeys(system for system, _ in _own(campaign.data.files, (*SYSTEMS, *campaign.collisions))))
+    return list(dict.fromkeys(system for system, _ in _own(_Sources.of(campaign))))
+
+
+def own_observables(campaign: Campaign, system: str) -> list[str]:
+    """Those of which the user's files hold data."""
+    return [name for owner, name in _own(_Sources.of(campaign)) if owner == system]
 
 
 def series_of(system: str, campaign: Campaign = DEFAULT) -> list[Series]:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hicbayes.delimited import MissingColumns, read_cells, refuse_rows, to_numbers
-from hicbayes.errors import HicbayesError
-from hicbayes.observables.catalogue import OBSERVABLES, Cut, Series
+from hicbayes.observables.catalogue import OBSERVABLES, Catalogue, Cut, Series
+from hicbayes.support.delimited import MissingColumns, read_cells, refuse_rows, to_numbers
+from hicbayes.support.errors import HicbayesError, suggestion
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +27,13 @@ _OTHER_BINS = f"({_PT}|{_ETA}|mt|y|rapidity)({_LOW}|{_HIGH}|mid|cent(re|er)|bin|
 MISSING = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "none", "null")
 
 
-def read_measurements(path: Path) -> pd.DataFrame:
+def read_measurements(path: Path, catalogue: Catalogue = OBSERVABLES) -> pd.DataFrame:
     """`COLUMNS`, `line` and the cuts that the file states. Errors are absolute, and one that is absent is 0."""
     cells = _measured_cells(path)
-    table = cells[["system"]].assign(observable=_observables(path, cells.observable), **_numbers(path, cells))
-    _check_rows(path, table)
+    table = cells[["system"]].assign(
+        observable=_observables(path, cells.observable, catalogue), **_numbers(path, cells)
+    )
+    _check_rows(path, table, catalogue)
     _check_overlaps(path, table)
     _refuse_fractions(path, table, cells)
     return table.assign(stat_err=table.stat_err + table.error).reset_index()[[*COLUMNS, "line", *_cuts_in(cells)]]
@@ -95,12 +97,10 @@ def _measured_cells(path: Path) -> pd.DataFrame:
     return cells
 
 
-def _observables(path: Path, typed: pd.Series) -> pd.Series:
-    from hicbayes.config import suggestion  # The config imports this module.
-
-    names = typed.str.lower().map({name.lower(): name for name in OBSERVABLES})
+def _observables(path: Path, typed: pd.Series, catalogue: Catalogue) -> pd.Series:
+    names = typed.str.lower().map({name.lower(): name for name in catalogue})
     for line, name in typed[names.isna()].items():
-        raise HicbayesError(f"{path}, line {line}: unknown observable {name!r}{suggestion(name, OBSERVABLES)}")
+        raise HicbayesError(f"{path}, line {line}: unknown observable {name!r}{suggestion(name, catalogue)}")
     return names.astype(str)
 
 
@@ -116,16 +116,16 @@ def _numbers(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     return numbers.join(to_numbers(path, cuts.mask(unbounded, "")).mask(unbounded, float("inf")))
 
 
-def _check_rows(path: Path, table: pd.DataFrame) -> None:
+def _check_rows(path: Path, table: pd.DataFrame, catalogue: Catalogue) -> None:
     refuse = functools.partial(refuse_rows, path, table)
     low, high, errors = table.centrality_low, table.centrality_high, table[_ERRORS]
     refuse(low >= high, f"the bin {_BIN} is reversed or empty: centrality_low must be below centrality_high")
     refuse((low < 0) | (high > 100), f"the bin {_BIN} is outside 0-100: give the centrality in percent")
     refuse(
-        table.observable.map(lambda name: OBSERVABLES[name].positive).astype(bool) & (table.value <= 0),
+        table.observable.map(lambda name: catalogue[name].positive).astype(bool) & (table.value <= 0),
         "{observable} must be positive, not {value:g}: correct the value, or empty it to skip the row",
     )
-    least, most = np.transpose([OBSERVABLES[name].possible for name in table.observable])
+    least, most = np.transpose([catalogue[name].possible for name in table.observable])
     refuse_rows(
         path,
         table.assign(least=least, most=most),

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from hicbayes.cache import digest
 from hicbayes.config import validate
-from hicbayes.errors import HicbayesError
 from hicbayes.flow_benchmark.response import DOUBLETS, HARMONICS, PLANTED, TRACKS, flow
-from hicbayes.seeds import stream
+from hicbayes.physics.seeds import stream
 from hicbayes.store.files import read, write
 from hicbayes.store.schemas import FLOW_EVENTS
+from hicbayes.support.cache import digest
+from hicbayes.support.errors import HicbayesError
 
 EVENTS_PER_CLASS = 1500
 STORED_HARMONICS = np.union1d(HARMONICS, 2 * HARMONICS)  # four particles need Q_2n

@@ -8,14 +8,14 @@ import xarray as xr
 from scipy.special import chdtrc
 
 from hicbayes.config import Posterior
-from hicbayes.design import to_unit_cube
 from hicbayes.flow_benchmark.correlations import pair_target
 from hicbayes.flow_benchmark.events import generate
 from hicbayes.flow_benchmark.grid import REFINED_NODES, grid_posterior, intervals
 from hicbayes.flow_benchmark.response import PLANTED, PRIORS, SCENARIOS
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.posterior import sample
-from hicbayes.seeds import stream
+from hicbayes.physics.priors import to_unit_cube
+from hicbayes.physics.seeds import stream
 
 CHAINS = Posterior(draws=4000)
 

@@ -9,9 +9,9 @@ from hicbayes.flow_benchmark.events import read_frozen
 from hicbayes.flow_benchmark.figure import scenarios_figure
 from hicbayes.flow_benchmark.fits import fit
 from hicbayes.flow_benchmark.response import SCENARIOS
-from hicbayes.progress import log
 from hicbayes.store.atomic import replacing
 from hicbayes.store.files import write_table
+from hicbayes.support.progress import log
 
 
 def write_fits(store: Path, seed: int) -> pd.DataFrame:

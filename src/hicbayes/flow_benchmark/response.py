@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hicbayes.design import prior_box
+from hicbayes.physics.priors import prior_box
 
 PRIORS = {"c_eta": (0.03, 0.35), "kappa_0": (0.25, 0.44)}
 PLANTED = {"c_eta": 0.16, "kappa_0": 0.34}

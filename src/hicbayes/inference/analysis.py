@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,16 @@ import scipy.linalg
 import xarray as xr
 
 from hicbayes.config import Likelihood
-from hicbayes.design import Priors
+from hicbayes.design import require_inside
 from hicbayes.emulator.components import principal_axes, training_values
-from hicbayes.emulator.prediction import joint_processes, priors_of, to_data
-from hicbayes.errors import HicbayesError, NoResult
+from hicbayes.emulator.prediction import joint_processes, space_of, to_data
 from hicbayes.inference import covariances
 from hicbayes.inference.likelihood import Emulated, Target
 from hicbayes.observables.catalogue import OBSERVABLES
-from hicbayes.observables.classes import is_logarithmic, to_model_space
+from hicbayes.observables.classes import to_model_space
+from hicbayes.physics.parameters import Ranges
+from hicbayes.physics.priors import LEVELS, Priors, Shaped, from_unit_cube, prior_box, to_unit_cube
+from hicbayes.support.errors import HicbayesError, NoResult
 
 
 class Emulation(NamedTuple):
@@ -28,13 +30,17 @@ class Emulation(NamedTuple):
     observables: xr.Dataset  # that trained it, with their numerical errors
     basis: xr.Dataset  # observables whose principal components span the likelihood
     data: xr.Dataset
-    saturation_error: float
+    yield_error: float  # relative, and common to all its yields
 
     def multiplicity(self) -> np.ndarray:
         """A typical dN_ch/d eta in the class of each datum."""
         centre = (self.data.centrality_low + self.data.centrality_high).values / 2
         known = self.data.observable.values == "dNch_deta"
-        return np.exp(np.interp(centre, centre[known], self.emulator.centre.values[known]))
+        return (
+            np.exp(np.interp(centre, centre[known], self.emulator.centre.values[known]))
+            if known.any()
+            else np.nan * centre
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,9 @@ class Analysis:
     @functools.cached_property
     def fitted(self) -> dict[str, Emulation]:
         return {name: system for name, system in self.systems.items() if system.data.fitted.any()}
+
+    def on_all_points(self) -> "Analysis":
+        return replace(self, settings=self.settings.model_copy(update={"space": "observables"}))
 
     def vector(self, values: Callable[[str, Emulation], np.ndarray]) -> np.ndarray:
         """The fitted part of each system's [datum], joined."""
@@ -62,9 +71,8 @@ class Analysis:
         tables = [
             one.data.to_dataframe().assign(
                 system=name,
-                logarithmic=is_logarithmic(one.data),
                 multiplicity=one.multiplicity(),
-                saturation_error=one.saturation_error,
+                yield_error=one.yield_error,
             )
             for name, one in self.fitted.items()
         ]
@@ -101,13 +109,26 @@ class Analysis:
     @property
     def candidates(self) -> np.ndarray:
         """The emulators' points on the unit cube. The search for modes also starts from the likeliest of them."""
-        inputs = next(iter(self.fitted.values())).emulator.inputs.values
+        inputs = from_unit_cube(next(iter(self.fitted.values())).emulator.inputs.values, self.ranges)
+        inputs = to_unit_cube(inputs, self.physical_priors).clip(0, 1)
         return np.pad(inputs, [(0, 0), (0, len(self.priors) - inputs.shape[1])], constant_values=0.3)
 
+    @functools.cached_property
+    def ranges(self) -> Ranges:
+        """Of the design, which must hold the priors."""
+        first, *others = (space_of(one.emulator).ranges for one in self.fitted.values())
+        if any(other != first for other in others) or list(first) != list(self.physical_priors):
+            raise HicbayesError("an emulator has learnt other variables or ranges than those of this analysis")
+        require_inside(np.array(prior_box(self.physical_priors)), first)
+        return first
+
+    def _quantiles(self) -> np.ndarray | None:
+        priors = self.physical_priors
+        if priors == self.ranges and not any(isinstance(prior, Shaped) for prior in priors.values()):
+            return None
+        return to_unit_cube(from_unit_cube(np.outer(LEVELS, np.ones(len(priors))), priors), self.ranges).T
+
     def model(self) -> Emulated:
-        for name, one in self.fitted.items():
-            if priors_of(one.emulator) != {key: tuple(ends) for key, ends in self.physical_priors.items()}:
-                raise HicbayesError(f"the emulator of {name} has learnt other priors than those of this analysis")
         loadings = {name: to_data(one.emulator)[:, one.data.fitted.values] for name, one in self.fitted.items()}
         needed = {name: matrix.any(axis=1) for name, matrix in loadings.items()}
         processes = joint_processes([one.emulator.isel(component=needed[name]) for name, one in self.fitted.items()])
@@ -119,6 +140,7 @@ class Analysis:
             scipy.linalg.block_diag(*(matrix[needed[name]] for name, matrix in loadings.items())),
             np.reshape(list(self.nonflow.values()), (-1, len(self.points))),
             self.projection,
+            self._quantiles(),
         )
 
     def assumed_covariance(self, points: pd.DataFrame, sigma_th: float) -> np.ndarray:

@@ -1,18 +1,19 @@
 """Closure tests: the inference repeated on the model's own output, where the answer is known (Appendix B)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from hicbayes.config import Posterior
-from hicbayes.design import prior_box, samples_of
+from hicbayes.design import samples_of
 from hicbayes.inference.analysis import Analysis
 from hicbayes.inference.likelihood import Emulated, Target
 from hicbayes.inference.limits import Convergence
 from hicbayes.inference.posterior import NotConverged, sample
 from hicbayes.observables.classes import to_model_space
-from hicbayes.physics.parameters import VARIABLES
+from hicbayes.physics.priors import prior_box
 
 CALIBRATION_SIGMA_TH = 0.1
 # A rank needs fewer draws than a published interval: its error is then at most 0.05.
@@ -33,6 +34,7 @@ def pseudo_data(analysis: Analysis, truths: Truths, number: int, sigma_th: float
             lambda _, one: one.observables.covariance.drop_sel(source="sampling").values.sum(0)
         )
         y = rng.multivariate_normal(y, covariance, method="cholesky")
+    covariance += analysis.matrix(lambda name, one: truths[name].get("noise", 0 * one.observables.covariance[0]).values)
     # The two finite sets of collisions already differ by their sampling errors.
     sampling = analysis.matrix(
         lambda name, one: np.add(
@@ -42,18 +44,30 @@ def pseudo_data(analysis: Analysis, truths: Truths, number: int, sigma_th: float
     return analysis.projected(y, covariance + sampling)
 
 
+def on_held_out_points(analysis: Analysis) -> tuple[Analysis, Truths]:
+    """For full runs. Their held-out points are draws of the design, and have the same errors as the others."""
+    systems = {
+        name: one._replace(observables=one.observables.assign(covariance=0 * one.observables.covariance))
+        for name, one in analysis.systems.items()
+    }
+    truths = {name: one.observables.isel(point=one.observables.held_out.values) for name, one in systems.items()}
+    design = np.vstack([one.observables.design.values for one in systems.values()])
+    priors = dict(zip(analysis.ranges, zip(design.min(axis=0), design.max(axis=0), strict=True), strict=True))
+    return replace(analysis, systems=systems, physical_priors=priors), truths
+
+
 def closure(
     model: Emulated, analysis: Analysis, truths: Truths, number: int, sigma_th: float, seed: Sequence[int]
 ) -> xr.Dataset:
     target, priors = pseudo_data(analysis, truths, number, sigma_th, np.random.default_rng(seed)), analysis.priors
     try:
-        samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, analysis.candidates))
+        samples = samples_of(sample(model, target, priors, _CHAINS, [*seed, 1], _ENOUGH, analysis.candidates), priors)
     except NotConverged:  # the page counts these, and the other tests still stand
-        samples = np.full((1, len(VARIABLES)), np.nan)
+        samples = np.full((1, len(priors)), np.nan)
     low, high = prior_box(priors)
     columns = {
         "rank": np.heaviside(next(iter(truths.values())).design.values[number] - samples, 0.5).mean(axis=0),
         "width": np.ptp(np.quantile(samples, [0.05, 0.95], axis=0), axis=0) / np.where(high > low, high - low, np.nan),
     }
     variables = {key: (("truth", "variable"), [values]) for key, values in columns.items()}
-    return xr.Dataset(variables | {"sigma_th": ("truth", [sigma_th])}, {"variable": list(VARIABLES)})
+    return xr.Dataset(variables | {"sigma_th": ("truth", [sigma_th])}, {"variable": list(priors)})

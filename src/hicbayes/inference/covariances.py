@@ -37,6 +37,6 @@ def theory(points: pd.DataFrame, settings: Likelihood) -> np.ndarray:
 
 
 def saturation(points: pd.DataFrame) -> np.ndarray:
-    """The entropy goes as p_sat^2, so all yields of a system share twice its error."""
-    error = 2 * points.saturation_error * points.value * points.observable.isin(FAMILIES["yields"])
+    """The error that all yields of a system share."""
+    error = points.yield_error * points.value * points.observable.isin(FAMILIES["yields"])
     return _covariance(points, error, _same(points.system))

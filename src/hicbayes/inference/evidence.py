@@ -15,8 +15,6 @@ import scipy.special
 from jax.scipy.special import gammaln, log_ndtr, logsumexp
 from jax.scipy.stats import norm
 
-from hicbayes.design import Priors, prior_box
-from hicbayes.errors import HicbayesError, NoResult
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.problem import (
     TYPICAL_POINTS,
@@ -29,6 +27,8 @@ from hicbayes.inference.problem import (
     on_device,
     sketched,
 )
+from hicbayes.physics.priors import Priors, prior_box
+from hicbayes.support.errors import HicbayesError, NoResult
 
 REPEATS, PARTICLES = 10, 100
 TEMPERING = (0.1, 0.3, 0.6, 1.0)  # fixed beforehand, so that each repeat's Z is unbiased

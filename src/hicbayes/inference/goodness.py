@@ -1,7 +1,5 @@
 """How well a posterior describes every fitted point, whatever space its likelihood compared them in."""
 
-from dataclasses import replace
-
 import jax
 import numpy as np
 import xarray as xr
@@ -15,7 +13,7 @@ DRAWS = 300
 
 def goodness(analysis: Analysis, model: Emulated, sigma_th: float, draws: np.ndarray) -> xr.Dataset:
     """For draws [sample, variable] on the unit cube."""
-    analysis = replace(analysis, settings=analysis.settings.model_copy(update={"space": "observables"}))
+    analysis = analysis.on_all_points()
     model, target = model._replace(projection=analysis.projection), analysis.target(sigma_th)
     x = draws[np.linspace(0, len(draws) - 1, DRAWS).astype(int)]
     problem = on_device(Problem(model, target, np.eye(x.shape[1])))

@@ -1,6 +1,6 @@
 """The posterior stage: runs chains in each mode until they have converged, and returns nothing otherwise."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -10,16 +10,16 @@ from arviz_stats.base import array_stats
 from scipy.special import softmax
 
 from hicbayes.config import Posterior
-from hicbayes.design import Priors, prior_box
-from hicbayes.errors import NoResult
 from hicbayes.inference.evidence import region_evidence
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.limits import FOR_A_RESULT, Convergence
 from hicbayes.inference.modes import Mode, find_modes
 from hicbayes.inference.problem import Problem, Region, on_device
 from hicbayes.inference.sampler import Draws, draw, pareto_k, regroup, resample, warm_up
-from hicbayes.physics.parameters import RATIOS
-from hicbayes.progress import log
+from hicbayes.physics.parameters import Parameter, ParameterSpace
+from hicbayes.physics.priors import Priors, from_unit_cube, prior_box
+from hicbayes.support.errors import NoResult
+from hicbayes.support.progress import log
 
 LEAST_SAMPLED = 1e-3  # of the heaviest mode, by Laplace's method, which can be wrong by a factor of ten
 LEAST_JUDGED = 0.01  # of the posterior: the chains of a lighter mode need not converge
@@ -30,17 +30,14 @@ class NotConverged(NoResult):
     pass
 
 
-def _parameters(unit: np.ndarray, priors: Priors) -> dict[str, np.ndarray]:
-    low, high = prior_box(priors)
-    values = dict(zip(priors, np.moveaxis(low + unit * (high - low), -1, 0), strict=True))
-    return values | {
-        name: values[ratio] * values["eta_over_s_min"] for name, ratio in RATIOS.items() if ratio in priors
-    }
+def _parameters(unit: np.ndarray, priors: Priors, ratios: Mapping[str, Parameter] = {}) -> dict[str, np.ndarray]:
+    values = dict(zip(priors, np.moveaxis(from_unit_cube(unit, priors), -1, 0), strict=True))
+    return values | {name: values[one.variable] * values[one.over] for name, one in ratios.items()}
 
 
-def _varying(priors: Priors) -> list[str]:
+def _varying(priors: Priors, ratios: Mapping[str, Parameter] = {}) -> list[str]:
     free = [name for name, (low, high) in priors.items() if low < high]
-    return free + [name for name, ratio in RATIOS.items() if {ratio, "eta_over_s_min"} & set(free)]
+    return free + [name for name, one in ratios.items() if {one.variable, one.over} & set(free)]
 
 
 def diagnose(samples: dict[str, np.ndarray], varying: Sequence[str]) -> xr.Dataset:
@@ -112,7 +109,6 @@ def _modes_group(modes: list[Mode], runs: list[_ModeChains], peaks: np.ndarray, 
     weight, errors = softmax([run.log_mass for run in runs] + others), np.array([run.log_mass_error for run in runs])
     own = weight[: len(runs)]
     error = own * np.linalg.norm((np.eye(len(runs)) - own) * errors, axis=1)
-    low, high = prior_box(priors)
     columns = {
         "weight": weight,
         "weight_error": np.r_[error, np.full(len(others), np.nan)],
@@ -121,7 +117,7 @@ def _modes_group(modes: list[Mode], runs: list[_ModeChains], peaks: np.ndarray, 
     }
     return xr.Dataset(
         {name: ("mode", values) for name, values in columns.items()}
-        | {"peak": (("mode", "sampled_variable"), low + peaks * (high - low))},
+        | {"peak": (("mode", "sampled_variable"), from_unit_cube(peaks, priors))},
         {"sampled_variable": list(priors)},
     )
 
@@ -183,8 +179,12 @@ def sample(
     seed: Sequence[int],
     needed: Convergence = FOR_A_RESULT,
     candidates: np.ndarray | None = None,
+    space: ParameterSpace = ParameterSpace(()),  # noqa: B008
 ) -> xr.DataTree:
-    """In ArviZ's layout, with the diagnostics at the root. `candidates` are further starts, on the unit cube."""
+    """In ArviZ's layout, with the diagnostics at the root. `candidates` are further starts, on the unit cube.
+
+    The `space` gives the units, and the parameters that follow from ratios.
+    """
     low, high = prior_box(priors)
     problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
     with jax.enable_x64():
@@ -194,8 +194,11 @@ def sample(
         peaks = np.asarray(problem.point(np.array([mode.peak for mode in modes])))
 
     draws, which = _mixed(runs, weights, rng)
-    samples = _parameters(draws.point, priors)
-    root = diagnose(samples, _varying(priors)).assign(
+    samples = _parameters(draws.point, priors, space.ratios)
+    posterior = _group(samples)
+    for name in samples.keys() & space.by_name.keys():
+        posterior[name].attrs["units"] = space.by_name[name].unit or "1"
+    root = diagnose(samples, _varying(priors, space.ratios)).assign(
         components=len(target.z),
         efficiency=min(run.efficiency for run in judged),
         pareto_k=max(pareto_k(run.weighted.log_weight) for run in judged),
@@ -207,7 +210,7 @@ def sample(
     return xr.DataTree.from_dict(
         {
             "/": root,
-            "posterior": _group(samples),
+            "posterior": posterior,
             "sample_stats": _group(statistics),
             "modes": _modes_group(modes, runs, peaks, priors),
         }

@@ -129,6 +129,9 @@ def regroup(chains: Chains, draws: Draws) -> tuple[Chains, int]:
     return Chains(position, step_size, inverse_mass, chains.approximation), int(caught.sum())
 
 
+_systematic = jax.jit(jax.vmap(blackjax.smc.resampling.systematic, (0, 0, None)), static_argnums=2)
+
+
 def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:
     """Draws of equal weight, and the effective fraction of the weights.
 
@@ -136,8 +139,8 @@ def resample(draws: Draws, rng: np.random.Generator) -> tuple[Draws, float]:
     """
     weights = np.exp(draws.log_weight - draws.log_weight.max())
     chains, count = weights.shape
-    cumulative = np.cumsum(weights, axis=1) / weights.sum(axis=1, keepdims=True)
-    chosen = np.array([np.searchsorted(row[:-1], (np.arange(count) + rng.random()) / count) for row in cumulative])
+    keys = jax.random.split(jax.random.key(rng.integers(2**31)), chains)
+    chosen = np.asarray(_systematic(keys, weights / weights.sum(axis=1, keepdims=True), count))
     resampled = Draws(*(column[np.arange(chains)[:, None], chosen] for column in draws))
     return resampled, float(weights.mean() ** 2 / (weights**2).mean())
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from hicbayes.cache import cached_file, digest
-from hicbayes.errors import HicbayesError
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, table_size
+from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, tile_source
+from hicbayes.support.cache import cached_file, digest
+from hicbayes.support.errors import HicbayesError
 
 # What a loop with minima and square roots needs to vectorise, but not -ffast-math, which would reorder sums.
 _FLAGS = shlex.split(
@@ -30,13 +30,13 @@ def source(kernel: Kernel) -> str:
 #endif
 #define MIN(a, b) (a < b ? a : b)
 #define MAX(a, b) (a > b ? a : b)
-void {kernel.name}({parameter_list(kernel)}) {{
+void {kernel.name}({parameter_list()}) {{
 #ifdef __SSE__
     const unsigned control = _mm_getcsr();
     _mm_setcsr(control | 0x8040);  /* flush denormal numbers, which are slow, to zero */
 #endif
-    for (const int* tile = tiles; tile < tiles + 3 * tile_count; tile += 3) {{
-        const float* __restrict__ table = tables + (long)tile[2] * {table_size(kernel)};
+    for (const int* tile = tiles; tile < tiles + 4 * tile_count; tile += 4) {{
+{tile_source(kernel)}
         const long left = tile[1];
         for (long row = tile[0]; row < tile[0] + {TILE_HEIGHT}; row++) {{
             /* A tile reads some 150 separate runs of memory, too many for the processor to foresee. */
@@ -96,12 +96,12 @@ def build(kernel: Kernel) -> Callable[..., None]:
     # With the macros in the key, a node never loads what a node with other instructions left on a shared disk.
     library = cached_file(f"{kernel.name}-{digest(text, macros, *flags)}.so", lambda path: compile_library(text, path))
     function = ctypes.CDLL(str(library))[kernel.name]
-    function.argtypes = [ctypes.c_void_p] * 5 + [ctypes.c_int] * 2 + [ctypes.c_float] * len(kernel.scalars._fields)
+    function.argtypes = [ctypes.c_void_p] * 6 + [ctypes.c_int] * 2
     function.restype = None
 
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: tuple[float, ...]) -> None:
+    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: np.ndarray) -> None:
         function(
-            *(array.ctypes.data for array in (first, second, tables, out, tiles)), len(tiles), out.shape[-1], *scalars
+            *(array.ctypes.data for array in (first, second, tables, out, tiles, scalars)), len(tiles), out.shape[-1]
         )
 
     return launch

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, table_size
+from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, tile_source
 
 OPTIONS = ("--use_fast_math",)
 TILES_PER_BLOCK = 2
@@ -16,12 +16,13 @@ def source(kernel: Kernel) -> str:
     return f"""
 #define MIN(a, b) fminf(a, b)
 #define MAX(a, b) fmaxf(a, b)
-extern "C" __global__ void __launch_bounds__({np.prod(BLOCK)}) {kernel.name}({parameter_list(kernel)}) {{
-    const int tile = blockIdx.x * {TILES_PER_BLOCK} + threadIdx.z;
-    if (tile >= tile_count) return;
-    const long long row = tiles[3 * tile] + threadIdx.y;
-    const int x = tiles[3 * tile + 1] + threadIdx.x;
-    const float* __restrict__ table = tables + tiles[3 * tile + 2] * {table_size(kernel)};
+extern "C" __global__ void __launch_bounds__({np.prod(BLOCK)}) {kernel.name}({parameter_list()}) {{
+    const int number = blockIdx.x * {TILES_PER_BLOCK} + threadIdx.z;
+    if (number >= tile_count) return;
+    const int* tile = tiles + 4 * number;
+    const long long row = tile[0] + threadIdx.y;
+    const int x = tile[1] + threadIdx.x;
+{tile_source(kernel)}
 {cell_source(kernel)}
 }}
 """
@@ -34,10 +35,10 @@ def build(kernel: Kernel) -> Callable[..., None]:
 
 
 def launcher(function: Callable[..., None]) -> Callable[..., None]:
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: Any, scalars: tuple[float, ...]) -> None:
+    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: Any, scalars: Any) -> None:
         if len(tiles):  # CUDA refuses an empty launch
             sizes = np.int32(len(tiles)), np.int32(out.shape[-1])
             blocks = -(-len(tiles) // TILES_PER_BLOCK)
-            function((blocks,), BLOCK, (first, second, tables, out, tiles, *sizes, *map(np.float32, scalars)))
+            function((blocks,), BLOCK, (first, second, tables, out, tiles, scalars, *sizes))
 
     return launch

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.ndimage
 import scipy.sparse
 
-from hicbayes.errors import HicbayesError
-from hicbayes.installing import advice
 from hicbayes.kernels import cpu, cuda, reference
 from hicbayes.kernels.program import Kernel
+from hicbayes.machine.installing import advice
+from hicbayes.support.errors import HicbayesError
 
 type Array = Any  # a NumPy or a CuPy array
 

@@ -1,8 +1,8 @@
 """What a kernel is: a function of one cell's neighbourhood, and the memory that it reads.
 
 A grid is an array [event, y, field, x], so that the fields of one row lie together. A kernel runs on a list of tiles.
-Each tile is three integers: its first row (event * ny + y), its first column, and the number of its event's table.
-Tables are an array [table, column, row].
+Each tile is four integers: its first row (event * ny + y), its first column, the number of its event's table, and that
+of its event's scalars. Tables are an array [table, column, row], and scalars an array [event, scalar].
 """
 
 from collections.abc import Callable
@@ -48,17 +48,25 @@ class Kernel(NamedTuple):
     function: Callable[..., Any]
     fields: Any  # the named-tuple classes of the two input grids,
     columns: Any  # of a table row
-    scalars: Any  # and of the numbers common to all cells
+    scalars: Any  # and of the numbers common to all cells of an event
 
 
-def parameter_list(kernel: Kernel) -> str:
+def parameter_list() -> str:
     arrays = [f"const float* __restrict__ {name}" for name in ("first", "second", "tables")]
-    layout = ["float* __restrict__ out", "const int* __restrict__ tiles", "int tile_count", "int nx"]
-    return ", ".join(arrays + layout + [f"float {name}" for name in kernel.scalars._fields])
+    others = ["float* __restrict__ out", "const int* __restrict__ tiles", "const float* __restrict__ scalars"]
+    return ", ".join([*arrays, *others, "int tile_count", "int nx"])
+
+
+def tile_source(kernel: Kernel) -> str:
+    """C statements that find the table and the scalars of `tile`."""
+    names = kernel.scalars._fields
+    return f"const float* __restrict__ table = tables + tile[2] * {table_size(kernel)};" + "".join(
+        f"\nconst float {name} = scalars[tile[3] * {len(names)} + {i}];" for i, name in enumerate(names)
+    )
 
 
 def cell_source(kernel: Kernel) -> str:
-    """C statements that update the cell at `row` and `x`, given `table`. The CPU and the GPU compile the same text."""
+    """C statements that update the cell at `row` and `x`, after `tile_source`, on a CPU or a GPU."""
     program = Program()
     count = len(kernel.fields._fields)
 

@@ -9,8 +9,8 @@ from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, Stencil, T
 
 
 def build(kernel: Kernel) -> Callable[..., None]:
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: tuple[float, ...]) -> None:
-        first_row, left, table = tiles.T[:, :, None, None]
+    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: np.ndarray) -> None:
+        first_row, left, table, number = tiles.T[:, :, None, None]
         event, y = np.divmod(first_row + np.arange(TILE_HEIGHT)[:, None], out.shape[1])
         x = left + np.arange(TILE_WIDTH)
 
@@ -20,7 +20,8 @@ def build(kernel: Kernel) -> Callable[..., None]:
         def read_row(position: np.ndarray, offset: int) -> Any:
             return kernel.columns(*np.moveaxis(tables[table, :, position.astype(int) + offset], -1, 0))
 
-        for field, values in enumerate(kernel.function(stencil(first), stencil(second), Table(read_row), scalars)):
+        own = kernel.scalars(*np.moveaxis(scalars[number], -1, 0))
+        for field, values in enumerate(kernel.function(stencil(first), stencil(second), Table(read_row), own)):
             out[event, y, field, x] = values
 
     return launch

@@ -1,10 +1,11 @@
 """Every observable, and the single-event quantities from which it is made."""
 
 import math
-from collections.abc import Collection
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple, assert_never
 
-from hicbayes.physics.hadrons import KAON, PION, PROTON
+from hicbayes.physics.hadronic.species import KAON, PION, PROTON
+from hicbayes.support.plugins import Plugin
 
 CLASSES = ((0, 5), (5, 10), (10, 20), (20, 30), (30, 40), (40, 50), (50, 60), (60, 70), (70, 80))  # percent
 CHARGED = 0  # in place of a particle's id
@@ -17,12 +18,13 @@ class Cut(NamedTuple):
 
 
 class Quantity(NamedTuple):
-    """Of one event: a yield, a mean p_T, or the flow vector V_n."""
+    """Of one event: a yield, a mean p_T, the flow vector V_n, or what a user's code computes."""
 
-    kind: Literal["yield", "mean_pt", "flow"]
+    kind: Literal["yield", "mean_pt", "flow", "own"]
     species: int
     harmonic: int
     cut: Cut
+    plugin: Plugin | None = None
 
     @property
     def name(self) -> str:
@@ -33,17 +35,29 @@ class Quantity(NamedTuple):
 MULTIPLICITY = Quantity("yield", CHARGED, 0, Cut())  # orders events into centrality classes
 
 
+_FAMILY_OF = {
+    "yield": "yields",
+    "mean_pt": "mean_pt",
+    "two_particle": "flow",
+    "four_particle": "flow",
+    "symmetric_cumulant": "cumulants",
+    "own": "own",
+}
+
+
 class Observable(NamedTuple):
-    kind: Literal["yield", "mean_pt", "two_particle", "four_particle", "symmetric_cumulant"]
+    kind: Literal["yield", "mean_pt", "two_particle", "four_particle", "symmetric_cumulant", "own"]
     symbol: str  # LaTeX
     species: int = CHARGED
     harmonics: tuple[int, ...] = ()
     cut: Cut = Cut()  # for a system in which it has not been measured
     usual: tuple[float, float] = (0, 100)  # the centralities at which analyses fit it
+    plugin: Plugin | None = None  # that computes an own one, unless another code has
+    signed: bool = False  # whether an own one can be 0 or below
 
     @property
     def family(self) -> str:
-        return {"yield": "yields", "mean_pt": "mean_pt", "symmetric_cumulant": "cumulants"}.get(self.kind, "flow")
+        return _FAMILY_OF[self.kind]
 
     @property
     def possible(self) -> tuple[float, float]:
@@ -54,12 +68,13 @@ class Observable(NamedTuple):
             "two_particle": (0, 0.5 if self.harmonics == (2,) else 0.25),
             "four_particle": (-0.5, 0.5),
             "symmetric_cumulant": (-1, 5),
+            "own": (-math.inf, math.inf),
         }[self.kind]
 
     @property
     def positive(self) -> bool:
         """Positive observables are emulated, and compared with data, as logarithms."""
-        return self.kind in ("yield", "mean_pt", "two_particle")
+        return self.kind in ("yield", "mean_pt", "two_particle") or (self.kind == "own" and not self.signed)
 
 
 _IDENTIFIED = {"pion": (PION, r"\pi^+"), "kaon": (KAON, "K^+"), "proton": (PROTON, "p")}
@@ -86,9 +101,11 @@ FAMILIES = {
 }
 
 
-def is_named(observable: str, names: Collection[str]) -> bool:
-    """By itself, or by its family."""
-    return observable in names or OBSERVABLES[observable].family in names
+type Catalogue = Mapping[str, Observable]
+
+
+def own_observable(name: str, symbol: str = "", signed: bool = True, plugin: Plugin | None = None) -> Observable:
+    return Observable("own", symbol or rf"\mathrm{{{name}}}".replace("_", r"\_"), plugin=plugin, signed=signed)
 
 
 class Series(NamedTuple):
@@ -98,14 +115,31 @@ class Series(NamedTuple):
     cut: Cut
     cumulant_bin: float  # percent
     classes: tuple[tuple[float, float], ...] = CLASSES
+    own: Observable | None = None  # its definition, if it is not built in
+
+    @property
+    def definition(self) -> Observable:
+        return self.own or OBSERVABLES[self.observable]
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that sets its values, and no path."""
+        return *self[:4], *([self.own.signed, self.own.plugin and self.own.plugin.fingerprint()] if self.own else [])
+
+    def is_among(self, names: Collection[str] | None) -> bool:
+        """By itself, or by its family. None stands for all."""
+        return names is None or self.observable in names or self.definition.family in names
 
     @property
     def quantities(self) -> list[Quantity]:
-        definition = OBSERVABLES[self.observable]
-        cut = self.cut._replace(eta_max=Cut().eta_max) if definition.species else self.cut
-        if definition.harmonics:
-            return [Quantity("flow", definition.species, n, cut) for n in definition.harmonics]
-        return [Quantity("yield" if definition.kind == "yield" else "mean_pt", definition.species, 0, cut)]
+        kind, _, species, harmonics, *_ = definition = self.definition
+        cut = self.cut._replace(eta_max=Cut().eta_max) if species else self.cut
+        match kind:
+            case "yield" | "mean_pt" | "own":
+                return [Quantity(kind, species, 0, cut, definition.plugin)]
+            case "two_particle" | "four_particle" | "symmetric_cumulant":
+                return [Quantity("flow", species, n, cut) for n in harmonics]
+        assert_never(kind)
 
 
 def quantities_of(series: list[Series]) -> list[Quantity]:

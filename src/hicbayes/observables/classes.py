@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,8 @@ class Sample(NamedTuple):
         return np.nan_to_num(self.values[MULTIPLICITY].astype(float))
 
     def is_known(self, series: Series) -> np.ndarray:
-        return np.all([np.isfinite(self.values[quantity]) for quantity in series.quantities], axis=0)
+        columns = (self.values[quantity] for quantity in series.quantities)
+        return np.all([np.isfinite(column).reshape(len(column), -1).all(axis=1) for column in columns], axis=0)
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
@@ -82,8 +83,22 @@ def _narrow_bins(series: Series, events: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array(bins), np.array(owner)
 
 
+def _own_average(ranked: _Ranked, series: Series) -> np.ndarray:
+    """The mean over each class, unless the user's observable has a method `average`."""
+    (quantity,), known = series.quantities, ranked.sample.is_known(series)
+    assert quantity.plugin
+    average, found = getattr(quantity.plugin.load(), "average", np.mean), []
+    for first, end in np.rint(np.array(series.classes) * ranked.count / 100).astype(int):
+        values = ranked.sample.values[quantity][first:end][known[first:end]]
+        with quantity.plugin.running():
+            result = average(values) if len(values) > 1 else None
+        what = f"the average of {len(values)} events"
+        found.append(quantity.plugin.checked(result, (), what) if len(values) > 1 else np.nan)
+    return np.array(found, float)
+
+
 def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
-    kind, quantities, m = OBSERVABLES[series.observable].kind, series.quantities, ranked.multiplicity
+    kind, quantities, m = series.definition.kind, series.quantities, ranked.multiplicity
     classes, (bins, owner) = np.array(series.classes, float), _narrow_bins(series, events)
     known = ranked.sample.is_known(series)
 
@@ -94,6 +109,8 @@ def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
         return np.bincount(owner, values) / np.bincount(owner)
 
     ones = np.ones(ranked.count)
+    if kind == "own":
+        return _own_average(ranked, series)
     if kind == "yield":
         return mean(ranked.sample.values[quantities[0]], ones, classes)
     if kind == "mean_pt":  # over particles; within a class, every species' yield follows the multiplicity
@@ -109,8 +126,10 @@ def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
     if kind == "four_particle":  # negative where the cumulant has the wrong sign for a root
         cumulant = 2 * separate - joint
         return over_bins(np.sign(cumulant) * np.abs(cumulant) ** 0.25)
-    quadruplets = ranked.sums(m**4 * known, bins)
-    return _ratio(over_bins(quadruplets * joint), over_bins(quadruplets * separate)) - 1
+    if kind == "symmetric_cumulant":
+        quadruplets = ranked.sums(m**4 * known, bins)
+        return _ratio(over_bins(quadruplets * joint), over_bins(quadruplets * separate)) - 1
+    assert_never(kind)
 
 
 def class_averages(
@@ -164,8 +183,12 @@ def jackknife(statistic: Callable[[np.ndarray], np.ndarray], block: np.ndarray) 
 
 def data_index(series: list[Series]) -> xr.Dataset:
     """The coordinates of the dimension `datum`."""
-    rows = [(one.observable, float(low), float(high)) for one in series for low, high in one.classes]
-    names = ("observable", "centrality_low", "centrality_high")
+    rows = [
+        (one.observable, float(low), float(high), one.definition.positive)
+        for one in series
+        for low, high in one.classes
+    ]
+    names = ("observable", "centrality_low", "centrality_high", "logarithmic")
     return xr.Dataset(
         coords={name: ("datum", list(column)) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
     )
@@ -177,12 +200,14 @@ def observables_table(system: str, observables: xr.Dataset) -> pd.DataFrame:
 
 
 def is_logarithmic(index: xr.Dataset) -> np.ndarray:
-    return np.array([OBSERVABLES[name].positive for name in index.observable.values])
+    return index.logarithmic.values
 
 
 def is_usual(index: xr.Dataset) -> np.ndarray:
-    """Whether analyses usually fit each datum."""
-    low, high = np.array([OBSERVABLES[name].usual for name in index.observable.values]).T
+    """Whether analyses usually fit each datum. Every own one counts."""
+    low, high = np.array(
+        [OBSERVABLES[name].usual if name in OBSERVABLES else (0, 100) for name in index.observable.values]
+    ).T
     return (index.centrality_low.values >= low) & (index.centrality_high.values <= high)
 
 

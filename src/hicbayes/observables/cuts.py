@@ -1,11 +1,14 @@
 """Single-event quantities, from the stored spectra and an experiment's cuts."""
 
+from typing import assert_never
+
 import numpy as np
 import xarray as xr
 from scipy.interpolate import CubicSpline
 
 from hicbayes.observables.catalogue import CHARGED, Cut, Quantity, Series, quantities_of
 from hicbayes.observables.classes import Sample
+from hicbayes.support.errors import HicbayesError
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
 
@@ -49,6 +52,9 @@ def measure(events: xr.Dataset, quantities: list[Quantity]) -> dict[Quantity, np
     # Positive where the spectrum is valid, and negative in its tail.
     votes = np.abs(spectrum) * np.where(events.spectrum.isnull().values.reshape(spectrum.shape), -1, 1)
     for quantity in quantities:
+        if quantity.kind == "own":
+            results[quantity] = _own_values(events, quantity)
+            continue
         weights = _weights(events, quantity)
         count = spectrum @ weights
         known, divisor = (count >= 0) & (votes @ weights >= 0), np.where(count != 0, count, 1)
@@ -57,11 +63,65 @@ def measure(events: xr.Dataset, quantities: list[Quantity]) -> dict[Quantity, np
         elif quantity.kind == "mean_pt":
             value = spectrum @ _weights(events, quantity, power=1) / divisor
             known &= value >= 0
-        else:
+        elif quantity.kind == "flow":
             value = _whole(events, "flow_vector", harmonic=quantity.harmonic) @ weights / divisor
             known &= np.abs(value) <= 1
+        else:
+            assert_never(quantity.kind)
         results[quantity] = np.where(known, value, np.nan)
     return results
+
+
+class Events:
+    """Many events, as a user's observable gets them. Each method returns one number for each event.
+
+    `species` is a PDG id, such as 211, for dN/dy of one charge state, or 0 for dN/d eta of all charged particles.
+    A cut that is left out is that of the observable's series.
+    """
+
+    def __init__(self, dataset: xr.Dataset, cut: Cut):
+        self.dataset, self._cut = dataset, cut
+        self.lacking = np.zeros(dataset.sizes["event"], bool)  # whether something that was asked for has no value
+
+    def _measure(self, quantity: Quantity, cuts: dict[str, float]) -> np.ndarray:
+        if quantity.species not in (CHARGED, *(known := self.dataset.species.values.tolist())):
+            raise HicbayesError(f"the species {quantity.species!r}: choose 0 or one of {known}")
+        (values,) = measure(self.dataset, [quantity._replace(cut=self._cut._replace(**cuts))]).values()
+        self.lacking |= np.isnan(values)
+        return values
+
+    def multiplicity(self, species: int = CHARGED, **cuts: float) -> np.ndarray:
+        return self._measure(Quantity("yield", species, 0, self._cut), cuts)
+
+    def mean_pt(self, species: int = CHARGED, **cuts: float) -> np.ndarray:
+        """In GeV."""
+        return self._measure(Quantity("mean_pt", species, 0, self._cut), cuts)
+
+    def flow(self, n: int, species: int = CHARGED, **cuts: float) -> np.ndarray:
+        """The complex V_n = v_n exp(i n psi_n)."""
+        if n not in (known := self.dataset.harmonic.values.tolist()):
+            raise HicbayesError(f"the harmonic {n!r}: choose one of {known}")
+        return self._measure(Quantity("flow", species, n, self._cut), cuts)
+
+
+def _own_values(dataset: xr.Dataset, quantity: Quantity) -> np.ndarray:
+    """[event, ...]. An event without hadrons is not passed to the user's code, and has no value."""
+    plugin = quantity.plugin
+    assert plugin
+    filled, function = (dataset.spectrum > 0).any(["species", "pt"]).values, plugin.load()
+    events = Events(dataset.isel(event=filled), quantity.cut)
+    with plugin.running(), np.errstate(all="ignore"):
+        found = np.asarray(function(events))
+    shape = (filled.sum().item(), *(found.shape[1:] if hasattr(function, "average") else ()))
+    if found.shape != shape:
+        raise HicbayesError(
+            f"{plugin} must return the shape {shape} for {shape[0]} events, not {found.shape}. "
+            "Several numbers for each event need a method `average`"
+        )
+    known = plugin.checked(found[~events.lacking], found[~events.lacking].shape, "an event")
+    values = np.full((len(filled), *shape[1:]), np.nan)
+    values[np.flatnonzero(filled)[~events.lacking]] = known
+    return values
 
 
 def sample_of(events: xr.Dataset, series: list[Series]) -> Sample:

@@ -58,6 +58,10 @@ def sampling_error(sample: Sample, block: np.ndarray, series: list[Series]) -> E
     return Error(np.zeros(deviations.shape[1]), deviations.T @ deviations)
 
 
+def mean_error(errors: Sequence[Error]) -> Error:
+    return Error(*(np.mean(part, axis=0) for part in zip(*errors, strict=True)))
+
+
 def _established(difference: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Zero where the difference could be noise, since subtracting that would only add to the error."""
     return difference * (difference**2 > SIGNIFICANCE**2 * variance)

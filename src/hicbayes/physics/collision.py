@@ -1,4 +1,4 @@
-"""Whole events: from energy densities at tau_0 to hadron spectra."""
+"""Whole events: from the fluid's first state to hadron spectra."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -7,20 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from hicbayes.kernels.device import Array, Device
-from hicbayes.physics import ekrt
-from hicbayes.physics.eos import equation_of_state
+from hicbayes.physics.chain import chain_of
 from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
-from hicbayes.physics.hadrons import HadronTable
-from hicbayes.physics.hydro.fluid import THIN, Fluid, at_rest, set_in_motion
+from hicbayes.physics.freezeout.surface import Surface
+from hicbayes.physics.hadronic.response import Response
+from hicbayes.physics.hadronic.species import HadronTable
+from hicbayes.physics.hydro.fluid import Fluid, at_rest, set_in_motion
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.model import Model
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.spectra.response import Response
-from hicbayes.physics.surface import Surface
-from hicbayes.physics.systems import System
+from hicbayes.physics.numbers import model_at
+from hicbayes.physics.parameters import Point
 
-_LARGEST_RADIUS = 12.0  # fm from the centre of the matter, which no overlap of two nuclei reaches
 _LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a coarse grid
 _ENTROPY_OF_A_HADRON = 4  # a droplet of a few cells can lose this much, and no centrality class holds one
 
@@ -28,10 +26,11 @@ _ENTROPY_OF_A_HADRON = 4  # a droplet of a few cells can lose this much, and no 
 class Matter:
     """The tables of one parameter point."""
 
-    def __init__(self, parameters: Parameters, model: Model, hadrons: HadronTable, device: Device):
-        self.parameters, self.model, self.hadrons, self.device = parameters, model, hadrons, device
-        self.eos = equation_of_state(model.equation_of_state, hadrons, parameters.t_chem)
-        self.table = medium_table(self.eos, parameters)
+    def __init__(self, parameters: Point, model: Model, hadrons: HadronTable, device: Device):
+        self.parameters, self.hadrons, self.device = parameters, hadrons, device
+        self.chain, self.model = chain_of(model), model_at(model, parameters)
+        self.eos = self.chain.equation_of_state(hadrons, parameters)
+        self.table = medium_table(self.eos, self.chain.viscosity, parameters, self.model)
 
     @functools.cached_property
     def response(self) -> Response:
@@ -51,18 +50,23 @@ class Matter:
 
 class Event(NamedTuple):
     matter: Matter
-    energy_density: Array  # [y, x] at tau_0, GeV/fm^3
-    motion: Array | None = None  # the flow and the shear stress, as `set_in_motion` takes them
+    energy_density: Array  # [y, x] at its start, GeV/fm^3
+    motion: Array | None = None  # the flow and the stresses, as `set_in_motion` takes them
+    streamed_until: float | None = None  # fm
+
+    @property
+    def start(self) -> float:
+        return self.streamed_until or self.matter.model.tau_0
 
     def initial_state(self) -> State:
-        model = self.matter.model
-        resting = at_rest(self.energy_density, self.matter.table, model.tau_0)
-        return resting if self.motion is None else set_in_motion(resting, self.motion, model.tau_0, model.regulator)
+        resting, regulator = at_rest(self.energy_density, self.matter.table, self.start), self.matter.model.regulator
+        return resting if self.motion is None else set_in_motion(resting, self.motion, self.start, regulator)
 
     def within(self, rows: np.ndarray, columns: np.ndarray) -> "Event":
         """Cut to the rectangle that holds the marked rows and columns."""
         window = (..., *(slice(used[0], used[-1] + 1) for used in map(np.flatnonzero, (rows, columns))))
-        return Event(self.matter, self.energy_density[window], None if self.motion is None else self.motion[window])
+        motion = None if self.motion is None else self.motion[window]
+        return self._replace(energy_density=self.energy_density[window], motion=motion)
 
 
 class Outcome(NamedTuple):
@@ -80,36 +84,14 @@ class Outcome(NamedTuple):
         return "reached_floor" if self.floor_fraction > 0.01 else "frozen_out"
 
 
-def _is_dense(energy: Array) -> Array:
-    return energy >= np.minimum(THIN, energy.max(axis=(-2, -1), keepdims=True))
-
-
-def cropped(event: Event) -> Event:
-    """One on the host, without the vacuum around its matter."""
-    dense = _is_dense(event.energy_density)
-    return event.within(dense.any(axis=1), dense.any(axis=0))
-
-
-def ekrt_events(system: System, nucleons: np.ndarray, matter: Matter) -> Iterator[Event]:
-    """The EKRT profile of each collision, on the device, cut to the rectangle that holds its matter."""
-    p, model, device = matter.parameters, matter.model, matter.device
-    axis = ekrt.cell_centres(2 * int((_LARGEST_RADIUS + 2 * p.sigma_n) / model.dx), model.dx)
-    at_once = max(1, device.batch_cells // len(axis) ** 2)
-    for start in range(0, len(nucleons), at_once):
-        overlap = ekrt.overlap_density(device.xp.asarray(nucleons[start : start + at_once]), p.sigma_n, axis)
-        energy = ekrt.energy_density(overlap, p.k_sat, system.saturation, model.tau_0)
-        dense = _is_dense(energy)
-        for profile, *used in zip(energy, *(device.to_host(dense.any(axis=axis)) for axis in (2, 1)), strict=True):
-            yield Event(matter, profile).within(*used)
-
-
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
     """Evolve events side by side. With snapshot times, even none, the decoupled matter is all evolved too."""
     matters = list(dict.fromkeys(event.matter for event in events))
     matter_of = np.array([matters.index(event.matter) for event in events])
     model, device = matters[0].model, matters[0].device
     initial = [event.initial_state() for event in events]
-    fluid = Fluid(initial, np.array([matter.table for matter in matters]), matter_of, model, device)
+    tables, starts = np.array([matter.table for matter in matters]), np.array([event.start for event in events])
+    fluid = Fluid(initial, tables, matter_of, model, device, starts)
     shapes = [] if snapshot_times is None else [event.energy_density.shape for event in events]
     surface, history, snapshots = evolve(fluid, snapshot_times or (), shapes)
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.errors import HicbayesError
 from hicbayes.kernels.device import Array
-from hicbayes.physics.decoupling import Slice, take_slice
+from hicbayes.physics.freezeout.decoupling import Slice, take_slice
+from hicbayes.physics.freezeout.surface import Surface, SurfaceFinder
 from hicbayes.physics.hydro.fluid import THIN, Fluid
 from hicbayes.physics.hydro.scheme import State
-from hicbayes.physics.surface import Surface, SurfaceFinder
+from hicbayes.support.errors import HicbayesError
 
 STEPS_PER_SLICE = 4
 LONGEST_LIFETIME = 100.0  # fm
@@ -53,7 +53,9 @@ def _coupled_entropies(now: Slice, fluid: Fluid) -> np.ndarray:
 
 
 def _snapshot(fluid: Fluid, tau: float, shapes: Sequence[tuple[int, ...]]) -> list[State]:
-    grids = fluid.device.to_host(fluid.now + (tau - fluid.tau) / fluid.lag * (fluid.now - fluid.before))
+    grids = fluid.device.to_host(
+        fluid.now + float((tau - fluid.tau[0]) / fluid.clock.lag[0]) * (fluid.now - fluid.before)
+    )
     windows = zip(grids, fluid.corner, shapes, strict=True)
     return [State(*grid[y : y + ny, :, x : x + nx].swapaxes(0, 1)) for grid, (y, x), (ny, nx) in windows]
 
@@ -74,8 +76,9 @@ def _check_finite(fluid: Fluid) -> None:
 
 def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[tuple[int, ...]] = ()) -> Evolution:
     """Given the `shapes` of the profiles, all their matter is evolved, however long ago it decoupled."""
+    assert not (snapshot_times and np.ptp(fluid.tau)), "snapshots need events that start together"
     to_host, count = fluid.device.to_host, len(fluid.events)
-    finder = SurfaceFinder(fluid.model, fluid.device)
+    finder = SurfaceFinder(fluid)
     lifetime, coupled_entropy, regulated_entropy = np.zeros((3, count))
     pending, snapshots = sorted(snapshot_times), []
 
@@ -84,19 +87,20 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
     entropy, regulated = _coupled_entropies(now, fluid)
     decoupled_fraction = 1 - entropy / np.maximum(initial_entropy, 1e-30)
     while True:
-        finder.add(earlier, now, fluid.events)
-        duration = now.tau - earlier.tau if earlier else 0.0
+        finder.add(earlier, now, fluid.numbers)
+        tau = now.tau[fluid.events]
+        duration = tau - earlier.tau[fluid.events] if earlier else 0.0
         coupled_entropy[fluid.events] += duration * entropy
         regulated_entropy[fluid.events] += duration * regulated
         alive = entropy > 0
-        lifetime[fluid.events[alive]] = now.tau
+        lifetime[fluid.events[alive]] = tau[alive]
         thinned = alive.mean() < _LEAST_ALIVE
         if thinned:  # a NaN is never cleared, so it is enough to look before an event is dropped
             _check_finite(fluid)
         if not alive.any() and not pending:
             break
-        if now.tau > LONGEST_LIFETIME and alive.any():
-            raise EventFailure(fluid.events[alive][0], Failure.TIME_LIMIT)
+        if (overdue := alive & (tau > LONGEST_LIFETIME)).any():
+            raise EventFailure(fluid.events[overdue][0], Failure.TIME_LIMIT)
         if thinned and not pending:
             fluid.keep(alive)
             rows: Array = fluid.device.xp.asarray(np.flatnonzero(alive))
@@ -108,7 +112,7 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[
         earlier = _padded(now, fluid.cover(needed), fluid)
         for _ in range(STEPS_PER_SLICE):
             fluid.step()
-            while pending and pending[0] <= fluid.tau:
+            while pending and pending[0] <= fluid.tau[0]:
                 snapshots.append(_snapshot(fluid, pending.pop(0), shapes))
         now = take_slice(fluid)
         entropy, regulated = _coupled_entropies(now, fluid)

@@ -1,15 +1,22 @@
-"""The choices of the model that are not fitted. The defaults are the paper's, or are explained in docs/physics.md."""
+"""Which parts a model has, and their settings. The defaults are the paper's, or are explained in docs/physics.md."""
 
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from hicbayes.physics import HBAR_C
-from hicbayes.physics.parameters import Settings
+from hicbayes.support.errors import suggestion
+from hicbayes.support.plugins import Plugin
+from hicbayes.support.settings import Settings
 
-# Of each part of the model. Raise one with any change to its results, which gives all events a new name.
-REVISIONS = {"initial_state": 1, "hydrodynamics": 1, "freeze_out": 1, "hadrons": 2}
+# Of the parts that every model has. Raise one with any change to its results, which gives all events a new name.
+REVISIONS = {"hydrodynamics": 1, "freeze_out": 1, "hadrons": 2}
+BUILT_IN = {
+    "initial_state": ("ekrt", "trento"),
+    "viscosity": ("paper", "duke", "jetscape"),
+    "equation_of_state": ("s95p-pce", "s95p", "s95p-v1", "hotqcd-pce", "hotqcd"),
+}
 
 
 class Coefficients(Settings):
@@ -49,6 +56,14 @@ class Regulator(Settings):
 
 
 class Model(Settings):
+    initial_state: str = "ekrt"
+    """`ekrt`, `trento`, or your own as FILE.py:NAME."""
+    ekrt_edge: Literal["smooth", "linear", "power", "none"] = "smooth"
+    """The form of EKRT's energy density where p_sat is below 1 GeV."""
+    pre_equilibrium: Literal["none", "free_streaming"] = "none"
+    """With free streaming, a profile is tau e at tau = 0, and hydrodynamics starts at tau_fs."""
+    viscosity: str = "paper"
+    """`paper`, `duke`, `jetscape`, or your own as FILE.py:NAME."""
     dx: float = Field(0.14, ge=0.01, le=1)
     """Grid spacing in fm."""
     courant: float = Field(0.35, ge=0.01, le=0.4)
@@ -56,11 +71,11 @@ class Model(Settings):
     margin: float = Field(1.1, ge=0.5, le=20)
     """Least width in fm of the decoupled matter that is evolved around the coupled fluid."""
     tau_0: float = Field(HBAR_C, ge=0.02, le=5)
-    """Starting time in fm. The default is 1/GeV."""
+    """Starting time in fm, without free streaming. The default is 1/GeV."""
     hadrons: Path | None = None
     """Your own hadrons: a folder with species.csv and decays.csv, or a file in the layout of pdg05.dat."""
-    equation_of_state: Literal["s95p-pce", "s95p", "s95p-v1"] = "s95p-pce"
-    """The hadron table frozen at t_chem, the table in chemical equilibrium, or the published analytic fit."""
+    equation_of_state: str = "s95p-pce"
+    """`s95p` or `hotqcd`; either with `-pce`, which is frozen at t_chem; the fit `s95p-v1`; or a table's path."""
     coefficients: Coefficients = Coefficients()
     regulator: Regulator = Regulator()
     freeze_out: Literal["dynamical", "isothermal"] = "dynamical"
@@ -79,6 +94,16 @@ class Model(Settings):
     @property
     def coldest_freeze_out(self) -> float:
         return self.t_floor if self.freeze_out == "dynamical" else 0.99 * self.t_freeze_out
+
+    @field_validator("initial_state", "viscosity", "equation_of_state")
+    @classmethod
+    def _is_known(cls, choice: str, info: ValidationInfo) -> str:
+        known, is_table = BUILT_IN[str(info.field_name)], info.field_name == "equation_of_state"
+        if choice.lower() in known:
+            return choice.lower()
+        if not ((Path(choice).suffix or "/" in choice) if is_table else Plugin.parse(choice)):
+            raise ValueError(f"{choice!r} is no {'path' if is_table else 'FILE.py:NAME'}{suggestion(choice, known)}")
+        return choice
 
     @model_validator(mode="after")
     def _check_temperatures(self) -> Self:

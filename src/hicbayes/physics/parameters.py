@@ -1,122 +1,140 @@
-"""The 15 parameters of the model: symbols, units, the paper's priors (Table 2) and its medians (Table 4, 20%)."""
+"""Parameters as the parts of a model declare them, a point of their values, and the space that they span."""
 
-import re
+import functools
+import json
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+import numpy as np
+
+from hicbayes.support.errors import HicbayesError, suggestion
+
+RATIO = "_ratio"  # ends the name of a parameter's ratio to the one that it is `over`
+
+type Ranges = Mapping[str, tuple[float, float]]
 
 
-def _numbers(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_numbers, value))
-    return float(value) if isinstance(value, str) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", value) else value
+class Parameter(NamedTuple):
+    name: str
+    default: float
+    prior: tuple[float, float] | None = None  # without one, it stays at its default
+    symbol: str = ""  # LaTeX
+    unit: str = ""
+    meaning: str = ""
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of the model, and so wider than any prior
+    over: str = ""  # the prior is on the ratio to this other parameter
+    is_factor: bool = False  # it scales something, so the emulator also sees its logarithm
+    nodes_per_e_fold: float = 0  # if above 0, initial states are so smooth in it that they can be interpolated
+    headline: bool = False  # the report quotes it first
+
+    @property
+    def variable(self) -> str:
+        """The name of its coordinate in the design."""
+        return self.name + RATIO * bool(self.over)
+
+    @property
+    def latex(self) -> str:
+        return self.symbol or rf"\mathrm{{{self.name}}}".replace("_", r"\_")
+
+    def require_possible(self, value: float) -> None:
+        low, high = self.limits
+        if not (low <= value <= high and math.isfinite(value)):
+            in_mev = self.unit == "GeV" and low <= value / 1000 <= high
+            hint = f". The unit is GeV: did you mean {value / 1000:g}?" * in_mev
+            raise HicbayesError(f"{self.name} must lie from {low:g} to {high:g}, not at {value:g}{hint}")
 
 
-class Settings(BaseModel):
-    """Base of every group of settings: immutable, finite, and with no unknown key."""
+class Point(dict[str, Any]):
+    """A value for each parameter, which the equations read as `p.name`. Nothing changes it once it is made."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
 
-    @model_validator(mode="before")
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.items())
+
+
+@dataclass(frozen=True)
+class ParameterSpace:
+    """The parameters of one campaign. Here a default is the config's value, and a prior is the design's range."""
+
+    parameters: tuple[Parameter, ...]
+    viscosity: str = ""  # a built-in one, whose curves the emulator sees
+
+    @functools.cached_property
+    def by_name(self) -> dict[str, Parameter]:
+        return {one.name: one for one in self.parameters}
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Parameter]:
+        """The coordinates of the design: each is a parameter with a prior, or its ratio to another."""
+
+        def as_ratio(one: Parameter) -> Parameter:
+            symbol = f"{one.latex}/{self.by_name[one.over].latex}"
+            return one._replace(name=one.variable, symbol=symbol, meaning=f"{one.name} over {one.over}.", over="")
+
+        return {one.variable: as_ratio(one) if one.over else one for one in self.parameters if one.prior}
+
+    @functools.cached_property
+    def ranges(self) -> Ranges:
+        return {one.variable: one.prior for one in self.parameters if one.prior}
+
+    @functools.cached_property
+    def ratios(self) -> dict[str, Parameter]:
+        """The parameters that follow from two variables."""
+        return {one.name: one for one in self.parameters if one.over and one.prior}
+
+    def _completed(self, given: Mapping[str, Any]) -> Point:
+        values = {one.name: given.get(one.name, one.default) for one in self.parameters}
+        scaled = (one for one in self.parameters if one.over and one.variable in given)
+        return Point(values | {one.name: given[one.variable] * values[one.over] for one in scaled})
+
+    def point(self, given: Mapping[str, float] = {}, /, **more: float) -> Point:
+        """The defaults, but for these values. A ratio may stand for its parameter."""
+        given = {name: float(value) for name, value in {**given, **more}.items()}
+        known = {name for one in self.parameters for name in (one.name, one.variable)}
+        for name in given.keys() - known:
+            raise HicbayesError(f"unknown parameter {name!r}{suggestion(name, self.by_name)}")
+        for one in (one for one in self.parameters if one.over and {one.name, one.variable} <= given.keys()):
+            raise HicbayesError(f"give {one.name} or {one.variable}, not both")
+        point = self._completed(given)
+        for one in self.parameters:
+            one.require_possible(point[one.name])
+        return point
+
+    def at(self, vector: Any) -> Point:
+        """The point whose variables are these."""
+        return self._completed(dict(zip(self.variables, map(float, vector), strict=True)))
+
+    def columns(self, vectors: Any) -> Point:
+        """Many points [..., variable] as one, in which each value is an array [..., 1] of NumPy or of JAX."""
+        point = self._completed({name: vectors[..., i, None] for i, name in enumerate(self.variables)})
+        return Point(
+            {name: value + 0 * vectors[..., :1] if np.isscalar(value) else value for name, value in point.items()}
+        )
+
+    def vector(self, point: Point) -> list[float]:
+        """A ratio to 0 is NaN."""
+        return [
+            point[one.name] / (point[one.over] or math.nan) if one.over else point[one.name]
+            for one in self.parameters
+            if one.prior
+        ]
+
+    def to_json(self) -> str:
+        return json.dumps({"parameters": [one._asdict() for one in self.parameters], "viscosity": self.viscosity})
+
     @classmethod
-    def _as_typed(cls, values: Any) -> Any:
-        """YAML reads a key without a value as None, and 1e3 as text."""
-        if not isinstance(values, Mapping):
-            return values
-        fields = cls.model_fields
-        return {
-            key: value if key not in fields or key == "name" else _numbers(value)
-            for key, value in values.items()
-            if not (value is None and key in fields and isinstance(fields[key].default, BaseModel | dict | tuple))
-        }
-
-
-def _parameter(median: float, prior: tuple[float, float], symbol: str, unit: str = "", **limits: Any) -> Any:
-    return Field(median, title=symbol, json_schema_extra={"prior": list(prior), "unit": unit}, **limits)
-
-
-# The priors of these two are on their ratios to eta_over_s_min.
-RATIOS = {"c_kn": "c_kn_ratio", "c_r": "c_r_ratio"}
-
-
-class Parameters(Settings):
-    """One point of parameter space. The limits are those of the model, and are wider than the priors."""
-
-    k_sat: float = _parameter(0.53, (0.2, 1.0), r"K_\mathrm{sat}", ge=0.05, le=5)
-    """Scale of the saturation condition, which sets the initial energy."""
-    sigma_n: float = _parameter(0.38, (0.35, 0.60), r"\sigma_n", "fm", ge=0.2, le=1.5)
-    """Gaussian width of a nucleon."""
-    t_h: float = _parameter(0.178, (0.120, 0.250), "T_H", "GeV", ge=0.09, le=1)
-    """Temperature below which eta/s rises again."""
-    eta_over_s_min: float = _parameter(0.15, (0.08, 0.22), r"(\eta/s)_\mathrm{min}", ge=0, le=1)
-    """Shear viscosity over entropy density on its plateau."""
-    p_h: float = _parameter(8.4, (2.0, 10.0), "P_H", ge=1, le=15)
-    """Power of the hadronic rise of eta/s."""
-    delta_eta_over_s_h: float = _parameter(0.3, (0.1, 1.5), r"\Delta(\eta/s)_H", ge=0, le=10)
-    """Size of that rise at 80 MeV."""
-    s_q: float = _parameter(1.3, (0.0, 3.0), "S_Q", "1/GeV", ge=0, le=10)
-    """Slope of eta/s in the plasma, above the plateau."""
-    w_min: float = _parameter(0.183, (0.0, 0.300), r"W_\mathrm{min}", "GeV", ge=0, le=2)
-    """Width of the plateau of eta/s."""
-    zeta_over_s_max: float = _parameter(0.09, (0.0, 0.15), r"(\zeta/s)_\mathrm{max}", ge=0, le=1)
-    """Height of the peak of bulk viscosity over entropy density."""
-    t_zeta_max: float = _parameter(0.223, (0.180, 0.350), r"T^{\zeta/s}_\mathrm{max}", "GeV", ge=0.05, le=1)
-    """Temperature of that peak."""
-    a_zeta: float = _parameter(-0.7, (-2.0, 0.0), r"a_{\zeta/s}", ge=-5, le=5)
-    """Asymmetry of that peak; below 0 its hot side is wider."""
-    zeta_width: float = _parameter(0.060, (0.010, 0.100), r"(\zeta/s)_\mathrm{width}", "GeV", ge=0.001, le=1)
-    """Width of that peak."""
-    t_chem: float = _parameter(0.148, (0.135, 0.165), r"T_\mathrm{chem}", "GeV", ge=0.1, le=0.165)
-    """Temperature of chemical freeze-out."""
-    c_kn: float = _parameter(1.4, (2.0, 15.0), r"C_\mathrm{Kn}", gt=0, le=20)
-    """Knudsen number at which the fluid decouples."""
-    c_r: float = _parameter(0.7, (0.5, 7.5), "C_R", gt=0, le=20)
-    """Relaxation time over the size of the fluid at which it decouples."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_ratios(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            return values
-        values = dict(values)
-        for name, ratio in RATIOS.items():
-            if ratio in values:
-                if name in values:
-                    raise ValueError(f"give {name} or {ratio}, not both")
-                minimum = values.get("eta_over_s_min", cls.model_fields["eta_over_s_min"].default)
-                try:
-                    values[name] = float(values.pop(ratio)) * float(minimum)
-                except (TypeError, ValueError):
-                    raise ValueError(
-                        f"{ratio} and eta_over_s_min take one number each. A range belongs under priors"
-                    ) from None
-        return values
-
-    @classmethod
-    def from_vector(cls, vector: Any) -> Self:
-        """The point whose design variables, in the order of VARIABLES, are these."""
-        return cls.model_validate(dict(zip(VARIABLES, map(float, vector), strict=True)))
-
-    def vector(self) -> list[float]:
-        values = self.model_dump()
-        if self.eta_over_s_min == 0:  # an ideal fluid has no ratios
-            return [float("nan") if name in RATIOS else value for name, value in values.items()]
-        return [value / self.eta_over_s_min if name in RATIOS else value for name, value in values.items()]
-
-
-class Variable(NamedTuple):
-    """A coordinate of the design: a parameter, or its ratio to eta_over_s_min."""
-
-    symbol: str  # LaTeX
-    unit: str
-    prior: tuple[float, float]
-
-
-def _variable(name: str) -> Variable:
-    field: Any = Parameters.model_fields[name]
-    symbol = field.title + (r"/(\eta/s)_\mathrm{min}" if name in RATIOS else "")
-    return Variable(symbol, field.json_schema_extra["unit"], tuple(field.json_schema_extra["prior"]))
-
-
-VARIABLES = {RATIOS.get(name, name): _variable(name) for name in Parameters.model_fields}
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        listed = (Parameter(**one) for one in stored["parameters"])
+        hashable = (one._replace(prior=one.prior and (*one.prior,), limits=(*one.limits,)) for one in listed)
+        return cls(tuple(hashable), stored["viscosity"])

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from hicbayes.physics import HBAR_C
-from hicbayes.physics.hydro.tensors import Flow, rest_frame_shear
+from hicbayes.physics.hydro.tensors import EnergyMomentum, Flow, Traceless, rest_frame_shear
+from hicbayes.physics.prehydro.matching import Matched, landau_match
 from hicbayes.profiles.profile import Profile, checked_grid
 
-_METRIC = np.array([1.0, -1, -1, -1])
 _TENSOR_COLUMNS, _FLUID_COLUMNS, _IDEAL_FLUID_COLUMNS = 12, 18, 11
 _ROUNDING = 0.005  # relative, of superMC's coordinates, which have three digits
 KNOWN = "x y e, superMC's four, MUSIC's four or five, and IP-Glasma's or KoMPoST's 11, 12 or 18"
@@ -49,29 +49,19 @@ def _on_the_lattice(table: np.ndarray, x: int, y: int) -> tuple[np.ndarray, floa
     )
 
 
-def _landau_matched(columns: np.ndarray) -> tuple[np.ndarray, Flow, np.ndarray]:
-    """e, u and T^{mu nu}[y, x, mu, nu], where T^mu_nu u^nu = e u^mu. Nothing flows along the beam."""
+def _landau_matched(columns: np.ndarray) -> Matched:
+    """The file has the off-diagonal components with a minus sign. Nothing flows along the beam."""
     tt, xx, yy, zz, tx, ty, _, xy, *_ = columns
-    zero = np.zeros_like(tt)
-    rows = [[tt, -tx, -ty, zero], [-tx, xx, -xy, zero], [-ty, -xy, yy, zero], [zero, zero, zero, zz]]
-    tensor: np.ndarray = np.moveaxis(np.array(rows), (0, 1), (2, 3))
-    values, vectors = np.linalg.eig(tensor * _METRIC)
-    norms = np.where(values.imag == 0, np.einsum("...mk,m->...k", vectors.real**2, _METRIC), -1)
-    best = norms.argmax(axis=-1)[..., None]
-    norm, energy = (np.take_along_axis(array, best, -1)[..., 0] for array in (norms, values.real))
-    u = np.take_along_axis(vectors.real, best[..., None], -1)[..., 0]
-    matched = (norm > 1e-6) & (energy > 0)  # in a dilute tail, there may be no rest frame
-    if tt[~matched].sum() > 0.01 * tt.sum():
+    fluid = landau_match(EnergyMomentum(tt, -tx, -ty, xx, -xy, yy), zz)
+    if tt[fluid.energy == 0].sum() > 0.01 * tt.sum():
         raise ValueError(
             "over 1% of its energy is in cells whose T^{mu nu} has no rest frame: check the order of its columns"
         )
-    scale = matched * np.sign(u[..., 0]) / np.sqrt(np.where(matched, norm, 1))
-    return energy * matched, Flow(u[..., 1] * scale, u[..., 2] * scale), tensor * matched[..., None, None]
+    return fluid
 
 
-def _with_motion(profile: Profile, flow: Flow, xx: np.ndarray, xy: np.ndarray, yy: np.ndarray) -> Profile:
-    shear = rest_frame_shear(flow, xx, xy, yy)
-    motion = np.array([*flow, shear.xx, shear.xy, shear.yy])
+def _with_motion(profile: Profile, flow: Flow, shear: Traceless) -> Profile:
+    motion = np.array([*flow, shear.xx, shear.xy, shear.yy, 0 * flow.x])
     if not np.isfinite(motion).all():
         raise ValueError("its flow or stress is not finite")
     return profile._replace(holds="energy", motion=motion if motion.any() else None)
@@ -87,12 +77,10 @@ def from_cells(name: str, table: np.ndarray, header: str) -> Profile:
     tau = _number_after("(?:tau=|tau_in_fm)", header) or (float(in_name[1]) if in_name else None)
     profile = Profile(name, checked_grid(grid[density]), None, _number_after("dx=", header) or dx, tau, oriented=True)
     if len(grid) == _TENSOR_COLUMNS:  # whose x and y are indices
-        energy, flow, tensor = _landau_matched(grid[2:])
-        pressure = (energy - np.einsum("...mm,m", tensor, _METRIC)) / 3  # with any bulk pressure
-        spatial = ((i, j, a * b) for i, j, a, b in ((1, 1, flow.x, flow.x), (1, 2, *flow), (2, 2, flow.y, flow.y)))
-        shear = (tensor[..., i, j] - (energy + pressure) * uu - pressure * (i == j) for i, j, uu in spatial)
-        return _with_motion(profile._replace(density=energy, dx=_number_after("dx=", header)), flow, *shear)
+        energy, flow, shear, _ = _landau_matched(grid[2:])
+        return _with_motion(profile._replace(density=energy, dx=_number_after("dx=", header)), flow, shear)
     if len(grid) >= _IDEAL_FLUID_COLUMNS:
         stress = HBAR_C * grid[[12, 13, 15]] if len(grid) == _FLUID_COLUMNS else np.zeros_like(grid[:3])  # from fm^-4
-        return _with_motion(profile, Flow(grid[5], grid[6]), *stress)
+        flow = Flow(grid[5], grid[6])
+        return _with_motion(profile, flow, rest_frame_shear(flow, *stress))
     return profile._replace(holds="energy" if "GeV/fm" in header else None)

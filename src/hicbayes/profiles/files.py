@@ -7,10 +7,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from hicbayes.delimited import read_text
-from hicbayes.errors import HicbayesError
 from hicbayes.profiles.profile import LARGEST_SIDE, Profile, checked_grid, from_trento
 from hicbayes.profiles.text import from_table, from_text
+from hicbayes.support.delimited import read_text
+from hicbayes.support.errors import HicbayesError
 
 _LARGEST_TEXT = 100 * LARGEST_SIDE**2  # bytes
 _HDF5 = (".h5", ".hdf", ".hdf5")

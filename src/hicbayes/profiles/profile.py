@@ -10,10 +10,10 @@ LARGEST_SIDE = 2048  # cells
 class Profile(NamedTuple):
     name: str  # of the file, and of the event within it
     density: np.ndarray  # [y, x]
-    holds: Literal["energy", "entropy", None] = None  # where the file tells. TRENTo's counts as entropy
+    holds: Literal["energy", "entropy", "tau_energy", None] = None  # where the file tells. TRENTo's counts as entropy
     dx: float | None = None  # fm
     tau: float | None = None  # fm
-    motion: np.ndarray | None = None  # [(u^x, u^y, and pi^xx, pi^xy, pi^yy in the rest frame, GeV/fm^3), y, x]
+    motion: np.ndarray | None = None  # [(u^x, u^y, and pi^xx, pi^xy, pi^yy at rest and Pi, in GeV/fm^3), y, x]
     oriented: bool = False  # whether the format says which axis is x
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.errors import HicbayesError
-from hicbayes.physics.eos import EquationOfState
+from hicbayes.physics.collision import Matter
 from hicbayes.physics.hydro.medium import LARGEST_ENERGY_DENSITY
 from hicbayes.physics.model import Model
 from hicbayes.profiles.profile import Profile
+from hicbayes.support.errors import HicbayesError
 
 _AGREEMENT = 0.01  # relative, which allows for coordinates with three digits
 CUT_OFF = 0.02  # of the peak: more at the edge means that the grid was too small
@@ -33,12 +33,20 @@ def require_same_grid(profile: Profile, model: Model) -> None:
             )
 
 
-def as_energy(profile: Profile, reading: Reading, eos: EquationOfState, model: Model) -> Profile:
-    """As [y, x], in GeV/fm^3."""
+def as_energy(profile: Profile, reading: Reading, matter: Matter) -> Profile:
+    """As [y, x]: e in GeV/fm^3, or for free streaming tau e in GeV/fm^2."""
+    eos, model = matter.eos, matter.model
     require_same_grid(profile, model)
     if reading.x_first and profile.oriented:
         raise HicbayesError(f"the format of {profile.name} already says which axis is x: leave out --order")
     density = profile.density.T if reading.x_first else profile.density
+    if matter.chain.streams:
+        if reading.entropy is not None or profile.holds == "energy":
+            cause = (
+                f"{profile.name} holds e at a later time" if profile.holds == "energy" else "--entropy gives an entropy"
+            )
+            raise HicbayesError(f"free streaming starts from tau e at tau = 0, but {cause}: use one or the other")
+        return profile._replace(density=(reading.energy or 1) * density, holds="tau_energy")
     if reading.entropy is not None:
         if profile.holds == "energy":
             raise HicbayesError(f"{profile.name} holds an energy density: leave out --entropy")
@@ -51,7 +59,7 @@ def as_energy(profile: Profile, reading: Reading, eos: EquationOfState, model: M
     elif reading.energy is not None:
         density = reading.energy * density
         if profile.motion is not None:
-            profile = profile._replace(motion=profile.motion * np.array([1, 1, *[reading.energy] * 3])[:, None, None])
+            profile = profile._replace(motion=profile.motion * np.array([1, 1, *[reading.energy] * 4])[:, None, None])
     if density.max() > LARGEST_ENERGY_DENSITY:
         raise HicbayesError(
             f"{profile.name} exceeds {LARGEST_ENERGY_DENSITY:g} GeV/fm^3, the end of the tables: check its unit"

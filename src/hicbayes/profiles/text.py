@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hicbayes.delimited import read_numbers
 from hicbayes.profiles.cells import from_cells
 from hicbayes.profiles.profile import Profile, checked_grid, from_trento
+from hicbayes.support.delimited import read_numbers
 
 _TRENTO_EVENT = re.compile(r"^(?=# event \d+\s*$)", re.MULTILINE)
 _TRENTO_MULT = re.compile(r"^# mult\s*= *(\S+)", re.MULTILINE)

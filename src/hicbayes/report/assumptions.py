@@ -1,11 +1,12 @@
 """What a fit assumes, in words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from hicbayes.config import Campaign
 from hicbayes.config.paths import with_file_names
-from hicbayes.physics.systems import BEAMS
+from hicbayes.physics.priors import Shaped
 
 
 def error_model(campaign: Campaign) -> str:
@@ -27,11 +28,32 @@ def error_model(campaign: Campaign) -> str:
     )
 
 
-def origin_of_p_sat(campaign: Campaign, name: str) -> str:
-    system = campaign.system(name)
-    if system.energy not in BEAMS:
-        return "derived: interpolated in ln √s, as is sigma_NN"
-    return "derived" if system.saturation_error else "published"
+def model(campaign: Campaign) -> str:
+    if campaign.tables:
+        return "the model of the runs"
+    chain, name = campaign.chain, Path(campaign.model.equation_of_state).name
+    return "; ".join(
+        [
+            f"{chain.initial_state.label} initial states" + " and free streaming" * chain.streams,
+            f"{chain.viscosity.label} form of the viscosities",
+            f"the equation of state {name}",
+            f"{campaign.model.freeze_out} freeze-out",
+        ]
+    )
+
+
+def remarks_on_systems(campaign: Campaign) -> list[str]:
+    systems = [] if campaign.tables else map(campaign.system, campaign.systems)
+    return [f"{one.label}: {remark}" for one in systems if (remark := campaign.chain.initial_state.remark_on(one))]
+
+
+def prior(belief: tuple[float, float]) -> str:
+    low, high = (f"{end:.4g}".replace("-", "\N{MINUS SIGN}") for end in belief)
+    return (
+        "fixed"
+        if belief[0] == belief[1]
+        else f"{low} to {high}" + (f", {belief.words}" if isinstance(belief, Shaped) else "")
+    )
 
 
 def _flat(change: Any, prefix: str) -> Iterator[str]:
@@ -43,4 +65,4 @@ def _flat(change: Any, prefix: str) -> Iterator[str]:
 
 
 def change_of(campaign: Campaign, scenario: str) -> str:
-    return "; ".join(_flat(with_file_names(campaign.changes).get(scenario, {}), ""))
+    return "; ".join(_flat(with_file_names(campaign.changes.get(scenario, {})), ""))

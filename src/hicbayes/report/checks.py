@@ -8,14 +8,12 @@ import xarray as xr
 from scipy.stats import binom
 
 from hicbayes.emulator.prediction import predict
-from hicbayes.events import observables_of
+from hicbayes.events.simulation import observables_of
 from hicbayes.experiment.measurements import series_of
-from hicbayes.observables.catalogue import OBSERVABLES
 from hicbayes.observables.classes import from_model_space, is_logarithmic
-from hicbayes.report.figures import FAMILIES
 from hicbayes.report.results import Results
 from hicbayes.report.spectra import differential
-from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
+from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour
 
 _RANK_BINS = 10
 _LEVELS = (20, 68, 90)  # of the credible intervals, in percent
@@ -31,12 +29,13 @@ def surrogate(results: Results) -> Plot:
         table = xr.Dataset(
             {key: (("check", "datum"), values) for key, values in both.items()}, observables.observable.coords
         )
-        parts.append(table.to_dataframe().reset_index("check").assign(system=name))
+        parts.append(table.to_dataframe().reset_index("check").drop(columns="logarithmic").assign(system=name))
     table, figure = pd.concat(parts, ignore_index=True), canvas(11, 3.1)
-    for axes, (title, names) in zip(figure.subplots(1, len(FAMILIES)), FAMILIES.items(), strict=True):
+    panels = results.panels(table.observable)
+    for axes, (title, names) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         for index, name in enumerate(names):
             rows = table[table.observable == name]
-            axes.plot(rows.hydro, rows.surrogate, ".", ms=3, color=colour(index), label=f"${OBSERVABLES[name].symbol}$")
+            axes.plot(rows.hydro, rows.surrogate, ".", ms=3, color=colour(index), label=results.observable_symbol(name))
         ends = table[table.observable.isin(names)].hydro.agg(["min", "max"])
         axes.plot(ends, ends, color="black", lw=0.5)
         scale = "log" if title == "Yield" else "linear"
@@ -60,7 +59,8 @@ def coverage(closures: xr.Dataset, free: list[str]) -> pd.DataFrame:
     )
 
 
-def ranks(closures: xr.Dataset, free: list[str]) -> Plot:
+def ranks(results: Results, closures: xr.Dataset) -> Plot:
+    free = results.free
     rank = closures["rank"].isel(truth=closures.sigma_th.values > 0).sel(variable=free).to_pandas()
     rows = -(-len(free) // 5)
     figure = canvas(11, 1.7 * rows + 0.3)
@@ -68,7 +68,7 @@ def ranks(closures: xr.Dataset, free: list[str]) -> Plot:
         axes = figure.add_subplot(rows, 5, position)
         axes.axhspan(*binom.interval(0.95, len(rank), 1 / _RANK_BINS), color=PRIOR_COLOUR, lw=0)
         axes.stairs(*np.histogram(rank[name], _RANK_BINS, (0, 1)), color=colour(0), lw=1.5)
-        axes.set(xlabel=f"Rank of {label(name, unit=False)}", xlim=(0, 1), xticks=[0, 0.5, 1])
+        axes.set(xlabel=f"Rank of {results.symbol(name, unit=False)}", xlim=(0, 1), xticks=[0, 0.5, 1])
     caption = "The part of each posterior below its truth. If it is calibrated, 95% of the bins lie in the grey band."
     return Plot("ranks", caption, figure, rank)
 
@@ -92,7 +92,7 @@ def full_hydro(results: Results, events: dict[str, xr.Dataset]) -> Plot:
         for index, rows in enumerate(groups.values()):
             axes.plot(rows, table.pull.iloc[rows], ".-", lw=0.7, color=colour(index % 2))
         axes.set_xticks(
-            [rows.mean() for rows in groups.values()], [f"${OBSERVABLES[key].symbol}$" for key in groups], fontsize=8
+            [rows.mean() for rows in groups.values()], [results.observable_symbol(key) for key in groups], fontsize=8
         )
         limit = max(3, 1.1 * table.pull.abs().max())
         axes.set(ylabel="Pull", ylim=(-limit, limit))
@@ -116,9 +116,11 @@ class Validation(NamedTuple):
 
 
 def validation_of(results: Results, closures: xr.Dataset, events: dict[str, xr.Dataset]) -> Validation:
-    """`events` are each system's full events at the posterior median."""
+    """`events` are each system's full events at the posterior median. Another code's runs have none."""
     converged = closures["rank"].notnull().all("variable").values
-    closures, hydro = closures.isel(truth=converged), full_hydro(results, events)
-    pulls = hydro.numbers.groupby("system").pull.agg(lambda pull: np.sqrt((pull**2).mean()))
-    plots = [ranks(closures, results.free), hydro, differential(results, events)]
+    closures, pulls = closures.isel(truth=converged), pd.Series(dtype=float)
+    plots = [ranks(results, closures)]
+    if events:
+        plots += [hydro := full_hydro(results, events), differential(results, events)]
+        pulls = hydro.numbers.groupby("system").pull.agg(lambda pull: np.sqrt((pull**2).mean()))
     return Validation(coverage(closures, results.free), len(converged), int((~converged).sum()), pulls, plots)

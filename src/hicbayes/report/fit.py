@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from hicbayes.config import Campaign
 from hicbayes.config.campaign import BASELINE
 from hicbayes.emulator.prediction import QUANTILES
-from hicbayes.physics.parameters import RATIOS
+from hicbayes.physics.priors import to_unit_cube
 
 # An interval leans on an edge if the gap between the two is below this part of its distance from the median.
 # A Gaussian does so within about 1.3 standard deviations of the edge.
@@ -66,9 +66,16 @@ class Fit:
 
     def _prior(self, name: str) -> tuple[float, float]:
         likelihood = self.campaign.likelihood
-        return self.campaign.priors.get(
-            name, (0, likelihood.theory_fitted if name == "sigma_th" else likelihood.nonflow)
-        )
+        nuisance = 0, likelihood.theory_fitted if name == "sigma_th" else likelihood.nonflow
+        return self.campaign.all_priors.get(name, nuisance)
+
+    def _set_by(self, name: str) -> str:
+        """Judged in the quantiles of its prior. A parameter whose prior is on a ratio is marked as that is."""
+        ratios = self.campaign.space.ratios
+        prior = self._prior(name := ratios[name].variable if name in ratios else name)
+        ends = np.array(list(quantiles(self.samples[name].to_numpy()).values()))
+        median, q05, q95 = to_unit_cube(ends[:, None], {name: prior})[:, 0]
+        return what_sets(median, q05, q95, 0, float(prior[0] < prior[1]))
 
     @functools.cached_property
     def summary(self) -> pd.DataFrame:
@@ -76,10 +83,7 @@ class Fit:
         labels = {"scenario": self.scenario, "sigma_th": sigma_th, "parameter": self.samples.columns}
         diagnostics = {"ess": self.tree.ess.values.round(), "r_hat": self.tree.r_hat.values}
         table = pd.DataFrame(labels | quantiles(self.samples.to_numpy()) | diagnostics)
-        # A constant has its prior on a ratio, and is marked as that is.
-        intervals = table.set_index("parameter")[list(QUANTILES)]
-        sampled = [RATIOS.get(name, name) for name in table.parameter]
-        return table.assign(set_by=[what_sets(*intervals.loc[name], *self._prior(name)) for name in sampled])  # type: ignore[call-arg]
+        return table.assign(set_by=table.parameter.map(self._set_by))
 
     @functools.cached_property
     def diagnostics(self) -> dict[str, Any]:

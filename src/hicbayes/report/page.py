@@ -13,7 +13,6 @@ import pandas as pd
 import yaml
 
 from hicbayes.experiment.measurements import measured_series
-from hicbayes.physics.parameters import RATIOS, VARIABLES, Parameters
 from hicbayes.report import assumptions, checks, correlations, evolution, figures, scenarios, sensitivity, tables
 from hicbayes.report.checks import Validation
 from hicbayes.report.results import Results
@@ -53,10 +52,18 @@ def _save(plots: Iterable[Plot], folder: Path) -> dict[str, dict[str, str]]:
 
 
 def _report_plots(results: Results, moved: pd.DataFrame) -> Iterator[Plot]:
-    for plot in (figures.viscosities, figures.marginals, figures.corner, evolution.one_event, checks.surrogate):
-        yield plot(results)
-    for plot in (correlations.among_parameters, correlations.trade_offs, sensitivity.drivers):
-        yield plot(results)
+    source = results.campaign.source
+    shown = {
+        figures.viscosities: results.curves,
+        figures.marginals: True,
+        figures.corner: True,
+        evolution.one_event: source != "runs",
+        checks.surrogate: source == "network",
+        correlations.among_parameters: len(results.free) > 1,
+        correlations.trade_offs: len(results.free) > 1,
+        sensitivity.drivers: True,
+    }
+    yield from (plot(results) for plot, wanted in shown.items() if wanted)
     if results.scenarios:
         yield scenarios.figure(results, moved)
     for system in results.systems:
@@ -99,11 +106,7 @@ def write_report(
         "stores": stores,
         "tables": tables,
         "assumptions": assumptions,
-        "variables": VARIABLES,
-        "meanings": {
-            **{name: field.description for name, field in Parameters.model_fields.items()},
-            **{ratio: f"{name} over eta_over_s_min." for name, ratio in RATIOS.items()},
-        },
+        "parameters": campaign.space.by_name | campaign.space.variables,
         "labels": {name: results.label(name) for name in results.systems},
         "remarks": [one.remark for name in campaign.systems for one in measured_series(name, campaign) if one.remark],
         "misses": results.deviations.sort_values("pull", key=abs, ascending=False).head(WORST_MISSES),

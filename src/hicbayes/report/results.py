@@ -1,9 +1,9 @@
 """What a campaign found, as tables."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,15 @@ import xarray as xr
 
 from hicbayes.config import Campaign
 from hicbayes.config.campaign import ALL_POINTS, BASELINE
-from hicbayes.design import prior_box
-from hicbayes.emulator.prediction import emulate, predict, summarise, thinned
-from hicbayes.observables.classes import from_model_space, is_logarithmic, is_usual, to_model_space
-from hicbayes.physics.parameters import VARIABLES
-from hicbayes.physics.transport import eta_over_s, zeta_over_s
+from hicbayes.emulator.prediction import on_held_out, predict, summarise, thinned
+from hicbayes.observables.classes import from_model_space, is_logarithmic, is_usual
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.priors import from_unit_cube
 from hicbayes.report.fit import Failure, Fit, quantiles
 
 TEMPERATURES = np.linspace(0.1, 0.45, 71)  # GeV
-VISCOSITIES = {"eta_over_s": eta_over_s, "zeta_over_s": zeta_over_s}
+VISCOSITIES = {"eta_over_s": r"\eta/s", "zeta_over_s": r"\zeta/s"}
+_FAMILIES = {"yields": "Yield", "mean_pt": "Mean $p_T$ [GeV]", "flow": "Flow", "cumulants": "Symmetric cumulant"}
 
 
 class SystemResults(NamedTuple):
@@ -33,23 +33,32 @@ class SystemResults(NamedTuple):
         return self.data.fitted.values if self.data.fitted.any() else is_usual(self.data)
 
 
-def viscosity_curves(samples: pd.DataFrame, name: str) -> np.ndarray:
-    """[sample, temperature]."""
-    return VISCOSITIES[name](
-        TEMPERATURES, SimpleNamespace(**{key: samples[key].to_numpy()[:, None] for key in VARIABLES})
-    )
+def viscosity_curves(campaign: Campaign, vectors: np.ndarray) -> dict[str, np.ndarray]:
+    """[sample, temperature] by the name of each, in the first system. Empty for runs that do not say their form."""
+    p, viscosity = campaign.space.columns(vectors), campaign.chain.viscosity
+    if not campaign.tables:
+        p = campaign.point_in(campaign.systems[0], p)
+    elif campaign.model.viscosity == "paper":
+        return {}
+    return dict(zip(VISCOSITIES, viscosity.curves(TEMPERATURES, p), strict=True))
 
 
-def accuracy(index: xr.Dataset, prediction: np.ndarray, truth: np.ndarray, error: np.ndarray) -> pd.DataFrame:
+def accuracy(
+    index: xr.Dataset, shown: np.ndarray, prediction: np.ndarray, truth: np.ndarray, error: np.ndarray
+) -> pd.DataFrame:
     """E and H (Eqs. 27-28) over [point, datum] of the model space, averaged over centrality.
 
-    E is absolute for NSC(3,2) and NSC(4,3), which pass through zero.
+    E is absolute for an observable that passes through zero in the classes `shown`.
     """
     logarithmic, names = is_logarithmic(index), index.observable.values
     miss = from_model_space(prediction, logarithmic) - from_model_space(truth, logarithmic)
-    relative = np.where(np.isin(names, ["nsc_3_2", "nsc_4_3"]), miss, miss / from_model_space(truth, logarithmic))
+    relative = np.where(
+        np.isin(names, ["nsc_3_2", "nsc_4_3", *names[shown & ~logarithmic & (truth <= 0).any(axis=0)]]),
+        miss,
+        miss / from_model_space(truth, logarithmic),
+    )
     e, pull = (np.sqrt((values**2).mean(axis=0)) for values in (relative, (prediction - truth) / error))
-    return pd.DataFrame({"observable": names, "E": e, "H": np.log(pull)})
+    return pd.DataFrame({"observable": names, "E": e, "H": np.log(pull)})[shown]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +88,28 @@ class Results:
         return next((other for other in self.fits if other.scenario == ALL_POINTS), None)
 
     def label(self, system: str) -> str:
-        return self.campaign.system(system).label
+        campaign = self.campaign
+        return campaign.system(system).label if system in (*SYSTEMS, *campaign.collisions) else system
+
+    def symbol(self, name: str, unit: bool = True) -> str:
+        """Of a parameter or of its ratio, for a figure."""
+        one = (self.campaign.space.by_name | self.campaign.space.variables)[name]
+        return f"${one.latex}$" + (f" [{one.unit}]" if unit and one.unit else "")
+
+    def observable_symbol(self, name: str) -> str:
+        return f"${self.campaign.catalogue[name].symbol}$"
+
+    def panels(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """These observables by the title of their panel, which an own one has to itself."""
+        found: dict[str, list[str]] = {}
+        for name in sorted(set(names), key=list(self.campaign.catalogue).index):
+            title = _FAMILIES.get(self.campaign.catalogue[name].family) or self.observable_symbol(name)
+            found.setdefault(title, []).append(name)
+        return found
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.campaign.space.variables)
 
     @property
     def main(self) -> float:
@@ -87,7 +117,7 @@ class Results:
 
     @property
     def free(self) -> list[str]:
-        return [name for name, (low, high) in self.campaign.priors.items() if low < high]
+        return [name for name, (low, high) in self.campaign.all_priors.items() if low < high]
 
     @functools.cached_property
     def samples(self) -> dict[float, pd.DataFrame]:
@@ -96,8 +126,8 @@ class Results:
 
     @property
     def median(self) -> np.ndarray:
-        """Of the main posterior, in the order of VARIABLES."""
-        return self.samples[self.main][list(VARIABLES)].median().to_numpy()
+        """Of the main posterior, in the order of the variables."""
+        return self.samples[self.main][self.variables].median().to_numpy()
 
     @functools.cached_property
     def thinned(self) -> pd.DataFrame:
@@ -107,22 +137,23 @@ class Results:
 
     @property
     def draws(self) -> np.ndarray:
-        return self.thinned[list(VARIABLES)].to_numpy()
+        return self.thinned[self.variables].to_numpy()
+
+    @functools.cached_property
+    def curves(self) -> dict[str, np.ndarray]:
+        """The viscosities at those draws."""
+        return viscosity_curves(self.campaign, self.draws)
 
     @functools.cached_property
     def bands(self) -> pd.DataFrame:
         """Both viscosities against T, for the prior and each posterior."""
-        prior = np.random.default_rng(0).uniform(*prior_box(self.campaign.priors), (20_000, len(VARIABLES)))
-        sources = {"prior": pd.DataFrame(prior, columns=list(VARIABLES))} | {
-            f"{k:g}": v for k, v in self.samples.items()
-        }
+        prior = from_unit_cube(np.random.default_rng(0).random((20_000, len(self.variables))), self.campaign.all_priors)
+        sources = {"prior": prior} | {f"{k:g}": own[self.variables].to_numpy() for k, own in self.samples.items()}
+        curves = {label: viscosity_curves(self.campaign, vectors) for label, vectors in sources.items()}
         return pd.concat(
-            pd.DataFrame(
-                {"viscosity": name, "sigma_th": label, "temperature": TEMPERATURES}
-                | quantiles(viscosity_curves(samples, name))
-            )
+            pd.DataFrame({"viscosity": name, "sigma_th": label, "temperature": TEMPERATURES} | quantiles(own[name]))
             for name in VISCOSITIES
-            for label, samples in sources.items()
+            for label, own in curves.items()
         )
 
     @functools.cached_property
@@ -138,7 +169,9 @@ class Results:
             model = summarise(self.predictive[name])
             data = system.data.to_dataframe().rename(columns={"value": "measured", "error": "measured_error"})
             parts.append(
-                data.drop(columns="systematic").assign(system=name, median=model.value, q05=model.q05, q95=model.q95)
+                data.drop(columns=["systematic", "logarithmic"]).assign(
+                    system=name, median=model.value, q05=model.q05, q95=model.q95
+                )
             )
         return pd.concat(parts, ignore_index=True)
 
@@ -153,14 +186,13 @@ class Results:
         """For a fitted observable, over its fitted classes."""
         parts = []
         for name, (emulator, observables, data) in self.systems.items():
-            held = observables.isel(point=observables.held_out.values)
-            mean, error = emulate(emulator, held.design.values)
-            stages = {
-                "surrogate": [observables[f"check_{part}"].values for part in ("surrogate", "hydro", "error")],
-                "emulator": [mean, to_model_space(held.value.values, is_logarithmic(data)), error],
-            }
+            stages: dict[str, Any] = {"emulator": on_held_out(emulator, observables)}
+            if "check_surrogate" in observables:
+                stages = {
+                    "surrogate": [observables[f"check_{key}"].values for key in ("surrogate", "hydro", "error")]
+                } | stages
             shown = data.fitted.values | ~np.isin(data.observable.values, data.observable.values[data.fitted.values])
             parts += [
-                accuracy(data, *arrays)[shown].assign(stage=stage, system=name) for stage, arrays in stages.items()
+                accuracy(data, shown, *arrays).assign(stage=stage, system=name) for stage, arrays in stages.items()
             ]
         return pd.concat(parts).groupby(["stage", "system", "observable"], sort=False).mean().reset_index()

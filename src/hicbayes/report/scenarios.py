@@ -7,7 +7,7 @@ from matplotlib.colors import LogNorm, Normalize
 from hicbayes.report.assumptions import change_of
 from hicbayes.report.fit import Fit, quantiles
 from hicbayes.report.results import TEMPERATURES, VISCOSITIES, Results, viscosity_curves
-from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour, label
+from hicbayes.report.style import PRIOR_COLOUR, Plot, canvas, colour
 
 QUOTED = slice(10, 51, 10)  # of TEMPERATURES: 150 to 350 MeV
 LARGEST_SHIFT, LARGEST_WIDTH = 3, 2  # of the colour scales
@@ -21,8 +21,10 @@ def _quantities(fit: Fit, free: list[str]) -> pd.DataFrame:
     """[sample, quantity]."""
     curves = {
         _name(name, t): column
-        for name in VISCOSITIES
-        for t, column in zip(TEMPERATURES, viscosity_curves(fit.samples, name).T, strict=True)
+        for name, own in viscosity_curves(
+            fit.campaign, fit.samples[list(fit.campaign.space.variables)].to_numpy()
+        ).items()
+        for t, column in zip(TEMPERATURES, own.T, strict=True)
     }
     return pd.DataFrame({name: fit.samples[name].to_numpy() for name in free} | curves)
 
@@ -79,7 +81,8 @@ def table(results: Results, moved: pd.DataFrame) -> pd.DataFrame:
 def figure(results: Results, moved: pd.DataFrame) -> Plot:
     names, mev = [fit.scenario for fit in results.scenarios], 1000 * TEMPERATURES
     page = canvas(11, max(5.5, 2.2 + 0.36 * len(names)))
-    grid = page.subplots(2, 4, sharex="col", sharey=True, width_ratios=(1, 1, 2.2, 0.55))
+    widths = [*[1] * len(results.curves), 2.2, 0.55]
+    grid = page.subplots(2, len(widths), sharex="col", sharey=True, width_ratios=widths)
     scales = {
         "shift": (
             "Shift of the median\n[reference's $\\sigma$]",
@@ -90,7 +93,7 @@ def figure(results: Results, moved: pd.DataFrame) -> Plot:
     }
     for row, (column, (title, colours, norm)) in zip(grid, scales.items(), strict=True):
         values = moved.pivot(index="scenario", columns="quantity", values=column).loc[names]
-        groups = [(mev, [_name(name, t) for t in TEMPERATURES]) for name in VISCOSITIES]
+        groups = [(mev, [_name(name, t) for t in TEMPERATURES]) for name in results.curves]
         for axes, (x, columns) in zip(row, [*groups, (np.arange(len(results.free)), results.free)], strict=False):
             half = (x[1] - x[0]) / 2 if len(x) > 1 else 0.5
             extent = (x[0] - half, x[-1] + half, len(names) - 0.5, -0.5)
@@ -98,18 +101,22 @@ def figure(results: Results, moved: pd.DataFrame) -> Plot:
         ticks = [0.5, 0.7, 1, 1.4, 2] if column == "width" else None
         page.colorbar(image, ax=row[-1], label=title, ticks=ticks, format="%g", extend="both").minorticks_off()
         row[0].set_yticks(range(len(names)), names, fontsize=8)
-    for axes, title in zip(grid[0], (r"$\eta/s\,(T)$", r"$\zeta/s\,(T)$", "Parameters", "Fit"), strict=True):
+    for axes, title in zip(
+        grid[0], [*(rf"${VISCOSITIES[name]}\,(T)$" for name in results.curves), "Parameters", "Fit"], strict=True
+    ):
         axes.set_title(title)
     fit = [one.diagnostics["distance"] / one.diagnostics["points"] for one in [results.fits[0], *results.scenarios]]
-    for axes in grid[:, 3]:
+    for axes in grid[:, -1]:
         axes.axvspan(0, 1, color=PRIOR_COLOUR, lw=0)
         axes.axvline(fit[0], color="black", lw=0.6)
         axes.plot(fit[1:], range(len(names)), "o", ms=4, color=colour(0))
         axes.set_xlim(0, 1.15 * max(*fit, 1))
-    grid[1, 0].set_xlabel("$T$ [MeV]")
-    grid[1, 1].set_xlabel("$T$ [MeV]")
-    grid[1, 2].set_xticks(range(len(results.free)), [label(name, unit=False) for name in results.free], rotation=90)
-    grid[1, 3].set_xlabel("$d_M^2$ per\npoint")
+    for axes in grid[1, :-2]:
+        axes.set_xlabel("$T$ [MeV]")
+    grid[1, -2].set_xticks(
+        range(len(results.free)), [results.symbol(name, unit=False) for name in results.free], rotation=90
+    )
+    grid[1, -1].set_xlabel("$d_M^2$ per\npoint")
     caption = (
         "Above, how far each scenario moves the medians. Below, how it changes the widths. On the right is its "
         "goodness of fit on all points, where the line is the baseline's, and a good fit lies in or near the grey."

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hicbayes.physics.parameters import VARIABLES
-
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's, for colour blindness
 PRIOR_COLOUR = "#dddddd"
 
@@ -16,11 +14,6 @@ class Plot(NamedTuple):
     caption: str
     figure: Figure
     numbers: pd.DataFrame  # that it shows
-
-
-def label(name: str, unit: bool = True) -> str:
-    variable = VARIABLES[name]
-    return f"${variable.symbol}$" + (f" [{variable.unit}]" if unit and variable.unit else "")
 
 
 def colour(index: int) -> str:

@@ -4,15 +4,15 @@ import re
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
-from hicbayes.delimited import as_text
 from hicbayes.emulator.prediction import QUANTILES
 from hicbayes.experiment.measurements import measured_series
-from hicbayes.physics.parameters import VARIABLES, Parameters
+from hicbayes.physics.priors import prior_box
 from hicbayes.report.fit import Fit
 from hicbayes.report.results import Results
-from hicbayes.report.style import label
 from hicbayes.report.verdicts import Verdicts
+from hicbayes.support.delimited import as_text
 
 _LATEX_MARKS = {"prior": r"\ast", "lower edge": r"\downarrow", "upper edge": r"\uparrow"}
 
@@ -28,14 +28,27 @@ def intervals(fit: Fit) -> pd.Series:
     return fit.summary.set_index("parameter").apply(lambda row: (*interval(*row[list(QUANTILES)]), row.set_by), axis=1)
 
 
+def headlines(results: Results) -> dict[str, Markup]:
+    """The parameters that the page quotes first: those that the parts mark, or else the two best known."""
+    variables, table = results.campaign.space.variables, results.fits[0].summary.set_index("parameter")
+    low, high = prior_box({name: results.campaign.all_priors[name] for name in results.free})
+    narrowest = ((table.q95 - table.q05)[results.free] / (high - low)).nsmallest(2).index
+    marked = {name: _as_html(one.latex) for name, one in variables.items() if one.headline and "." not in name}
+    return marked or {name: Markup("<code>{}</code>").format(name) for name in narrowest}
+
+
+def _as_html(latex: str) -> Markup:
+    base, _, index = latex.replace(r"\eta", "η").replace(r"\zeta", "ζ").partition(r"_\mathrm{")
+    return Markup("{}<sub>{}</sub>").format(base, index.removesuffix("}"))
+
+
 def summary(results: Results, verdicts: Verdicts) -> pd.DataFrame:
     fits = results.baselines + results.scenarios
     return pd.concat([fit.summary.assign(verdict=verdicts.label(fit)) for fit in fits], ignore_index=True)
 
 
 def latex(results: Results, verdicts: Verdicts) -> str:
-    symbols = {name: f"${field.title}$" for name, field in Parameters.model_fields.items()}
-    symbols |= {name: label(name) for name in VARIABLES}
+    symbols = {name: results.symbol(name) for name in [*results.campaign.space.by_name, *results.variables]}
     fits = results.baselines
 
     def cell(median: str, above: str, below: str, set_by: str) -> str:

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from hicbayes.emulator.prediction import emulate
+from hicbayes.emulator.prediction import emulate, on_held_out
 from hicbayes.inference.limits import FOR_A_RESULT
-from hicbayes.observables.classes import is_logarithmic, to_model_space
 from hicbayes.report.checks import Validation
 from hicbayes.report.fit import Fit
 from hicbayes.report.results import Results
@@ -113,33 +112,39 @@ def _size(results: Results, errors: list[np.ndarray], what: str, remedy: str) ->
     return verdict if verdict.verdict == "pass" else verdict._replace(words=f"{verdict.words} {remedy}")
 
 
-def _errors_from(results: Results, source: str) -> list[np.ndarray]:
-    return [np.sqrt(np.diag(one.observables.covariance.sel(source=source))) for one in results.systems.values()]
+def _numerical(results: Results, source: str, what: str, remedy: str) -> Verdict:
+    errors = [np.sqrt(np.diag(one.observables.covariance.sel(source=source))) for one in results.systems.values()]
+    return _size(results, errors, what, remedy)
 
 
 def surrogate(results: Results) -> Verdict:
-    errors = _errors_from(results, "surrogate")
-    return _size(results, errors, "The network's error", "Raise design.points and events.check.")
+    if results.campaign.source != "network":
+        return _not_run("This campaign has no network.")
+    return _numerical(results, "surrogate", "The network's error", "Raise design.points and events.check.")
+
+
+def sampling(results: Results) -> Verdict:
+    return _numerical(results, "sampling", "The error from the number of events", "Append a block to events.per_point.")
 
 
 def resolution(results: Results) -> Verdict:
+    if results.campaign.tables:
+        return _not_run("The numerical error of the other code is not known, and is not in the likelihood.")
     if not results.campaign.events.paired:
         return _not_run("The grid's error was not measured, and is not in the likelihood: set events.paired.")
-    errors = _errors_from(results, "resolution")
-    return _size(results, errors, "The grid's error", "Lower model.dx, or raise events.paired.")
+    return _numerical(results, "resolution", "The grid's error", "Lower model.dx, or raise events.paired.")
 
 
 def emulator(results: Results) -> Verdict:
     errors, pulls = [], []
     for system in results.systems.values():
         errors.append(np.sqrt((emulate(system.emulator, results.draws[::5])[1] ** 2).mean(axis=0)))
-        held = system.observables.isel(point=system.observables.held_out.values)
-        mean, error = emulate(system.emulator, held.design.values)
-        pull = (mean - to_model_space(held.value.values, is_logarithmic(held))) / error
-        pulls.append(pull[:, system.data.fitted.values].ravel())
+        mean, truth, error = on_held_out(system.emulator, system.observables)
+        pulls.append(((mean - truth) / error)[:, system.data.fitted.values].ravel())
     excess = np.sqrt(np.mean(np.concatenate(pulls) ** 2))
+    remedy = {"network": "Raise observables.points.", "hydrodynamics": "Raise design.points.", "runs": "Add runs."}
     return _worst(
-        _size(results, errors, "The emulator's error in the posterior", "Raise observables.points."),
+        _size(results, errors, "The emulator's error in the posterior", remedy[results.campaign.source]),
         _below(excess, _MISCALIBRATED, f"At held-out points it misses by {excess:.1f} times its stated error."),
     )
 
@@ -147,7 +152,7 @@ def emulator(results: Results) -> Verdict:
 def closure(validation: Validation | None) -> Verdict:
     if validation is None:
         return _not_run("Run “snakemake validate” for closure tests.")
-    calibration, pull = validation.coverage[validation.coverage.sigma_th > 0], validation.pulls.max()
+    calibration, pull = validation.coverage[validation.coverage.sigma_th > 0], max(validation.pulls, default=0)
     others = (
         _below(
             pull,
@@ -175,7 +180,8 @@ def closure(validation: Validation | None) -> Verdict:
 class Verdicts:
     def __init__(self, results: Results, validation: Validation | None):
         self._of_fit = {fit: {"convergence": convergence(fit), "fit": goodness_of_fit(fit)} for fit in results.fits}
-        self._shared = {check.__name__: check(results) for check in (surrogate, emulator, resolution)}
+        checks = [surrogate, *[sampling] * (results.campaign.source == "hydrodynamics"), emulator, resolution]
+        self._shared = {check.__name__: check(results) for check in checks}
         self._shared["closure"] = closure(validation)
         self.main = self._of_fit[results.fits[0]] | self._shared
         self.others = {fit.name: _worst(*reversed(self._of_fit[fit].values())) for fit in results.fits[1:]}

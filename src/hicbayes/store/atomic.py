@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from hicbayes.errors import HicbayesError
 from hicbayes.store.locks import hold, is_held
+from hicbayes.support.errors import HicbayesError
 
 UNFINISHED = ".unfinished"  # ends the name of the hidden folder in which a write is made
 _LOCK = ".lock"

@@ -13,11 +13,12 @@ import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from hicbayes.config import Campaign
-from hicbayes.errors import HicbayesError, NoResult
-from hicbayes.source import package_digest
 from hicbayes.store.atomic import replacing, write_text
+from hicbayes.store.migrations import from_format_1
 from hicbayes.store.records import failure_of
 from hicbayes.store.schemas import FORMAT, Schema
+from hicbayes.support.errors import HicbayesError, NoResult
+from hicbayes.support.source import package_digest
 
 # Consolidated metadata lists every array, and every chunk is written, so that a lost one is noticed.
 _COMPLETE: dict[str, Any] = {"consolidated": True, "write_empty_chunks": True}
@@ -39,12 +40,14 @@ def _variables(tree: xr.DataTree) -> dict[str, xr.Variable]:
 
 def _check(tree: xr.DataTree, schema: Schema, path: Path) -> None:
     variables = _variables(tree)
-    problems = [f"{name} is not declared" for name in variables.keys() - schema.arrays.keys()]
-    for name, array in schema.arrays.items():
-        if name not in variables:
-            problems += [] if array.optional else [f"{name} is missing"]
-        elif list(variables[name].dims) != array.dims.split() or variables[name].dtype.kind not in array.kinds:
-            problems.append(f"{name} is {variables[name].dtype} over {variables[name].dims}, not over ({array.dims})")
+    problems = [
+        f"{name} is missing" for name, array in schema.arrays.items() if not (array.optional or name in variables)
+    ]
+    for name, variable in variables.items():
+        if (array := schema.array(name)) is None:
+            problems.append(f"{name} is not declared")
+        elif list(variable.dims) != array.dims.split() or variable.dtype.kind not in array.kinds:
+            problems.append(f"{name} is {variable.dtype} over {variable.dims}, not over ({array.dims})")
     if problems:
         raise HicbayesError(f"{path} does not follow the {schema.name} schema: {'; '.join(problems)}")
 
@@ -59,8 +62,10 @@ def _prepared(tree: xr.DataTree, schema: Schema, path: Path, campaign: Campaign)
         for name, variable in list(dataset.variables.items()):
             if variable.dtype.kind in "UT":  # fixed-width text has no stable zarr type
                 dataset[name] = variable.astype(object)
-            array = schema.arrays[f"{node.path}/{name}".lstrip("/")]
-            dataset[name].attrs = {"long_name": array.meaning} | ({"units": array.units} if array.units else {})
+            array = schema.array(f"{node.path}/{name}".lstrip("/"))
+            assert array
+            units = array.units or variable.attrs.get("units")
+            dataset[name].attrs = {"long_name": array.meaning} | ({"units": units} if units else {})
         groups[node.path] = dataset
     groups["/"].attrs |= {
         "schema": schema.name,
@@ -119,7 +124,10 @@ def _open(schema: Schema, path: Path | str) -> xr.DataTree:
         tree = xr.open_datatree(path, **options)
     if tree.attrs.get("schema") != schema.name:
         raise HicbayesError(f"{path} has the schema {tree.attrs.get('schema')!r}, not {schema.name!r}")
-    if tree.attrs.get("format") != FORMAT:
+    if tree.attrs.get("format") == 1:
+        with _reading(path):
+            tree = from_format_1(tree)
+    elif tree.attrs.get("format") != FORMAT:
         raise HicbayesError(
             f"{path} has format {tree.attrs.get('format')}, and this hicbayes reads {FORMAT}: upgrade it"
         )

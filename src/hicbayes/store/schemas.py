@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from hicbayes.physics.parameters import RATIOS, VARIABLES
-
-FORMAT = 1
+FORMAT = 2
 
 
 class Array(NamedTuple):
@@ -17,18 +15,23 @@ class Array(NamedTuple):
 
 class Schema(NamedTuple):
     name: str
-    arrays: dict[str, Array]  # by path: "group/name" within a group
+    arrays: dict[str, Array]  # by path: "group/name" within a group, where * stands for any other name
+
+    def array(self, path: str) -> Array | None:
+        return self.arrays.get(path) or self.arrays.get(f"{path.rpartition('/')[0]}/*")
 
 
 _TEXT = "OTU"
 _OWN, _MODEL_SPACE = "each one's own", "ln of a positive observable, else its own"
 _TAIL = "for integrals alone: the Cooper-Frye sum at the NaNs of"
 _VARIABLE = {"variable": Array("variable", "", "name of the design variable", _TEXT)}
-_DATUM = {
+_CLASS = {
     "observable": Array("datum", "", "name of the observable", _TEXT),
     "centrality_low": Array("datum", "%", "lower edge of the class"),
     "centrality_high": Array("datum", "%", "upper edge of the class"),
 }
+_DATUM = {**_CLASS, "logarithmic": Array("datum", "", "whether it is positive, and so emulated as a logarithm", "b")}
+_FITTED = {"system": Array("datum", "", "name of the system", _TEXT), **_CLASS}
 
 DESIGN = Schema("design", {"design": Array("point variable", _OWN, "parameter points"), **_VARIABLE})
 
@@ -41,7 +44,7 @@ EVENTS = Schema(
         "flow_vector": Array("event species harmonic pt", "1/GeV", "the spectrum times <exp(i n phi)>", "c"),
         "spectrum_tail": Array("event species pt", "1/GeV", f"{_TAIL} `spectrum`", optional=True),
         "flow_vector_tail": Array("event species harmonic pt", "1/GeV", f"{_TAIL} `flow_vector`", "c", optional=True),
-        "parameters": Array("event parameter", _OWN, "the parameters of the event"),
+        "parameters": Array("event parameter", _OWN, "the parameters of the event, as its system has them"),
         "status": Array("event", "", "frozen_out, reached_floor or never_coupled", _TEXT),
         "lifetime": Array("event", "fm", "when the last fluid decoupled"),
         "initial_entropy": Array("event", "1", "dS/d eta_s at tau_0"),
@@ -52,7 +55,11 @@ EVENTS = Schema(
         "block": Array("event", "", "number of the stratified block; blocks are independent", "i", optional=True),
         "profile": Array("event", "", "the file, and the event within it", _TEXT, optional=True),
         "impact_parameter": Array("event", "fm", "distance between the nuclei", optional=True),
-        "nucleons": Array("event nucleus nucleon axis", "fm", "transverse positions", optional=True),
+        "nucleons": Array(
+            "event nucleus nucleon axis", "fm", "transverse positions; NaN fills up the smaller nucleus", optional=True
+        ),
+        "participants": Array("event nucleus nucleon", "", "whether the nucleon has collided", "b", optional=True),
+        "seed": Array("event", "", "of the initial state's own random numbers", "i", optional=True),
         "axis": Array("axis", "", "x or y", _TEXT, optional=True),
         "species": Array("species", "", "PDG id", "i"),
         "mass": Array("species", "GeV", "mass"),
@@ -100,7 +107,13 @@ OBSERVABLES = Schema(
     {
         **DESIGN.arrays,
         **_DATUM,
-        "value": Array("point datum", _OWN, "class averages of surrogate events"),
+        "value": Array("point datum", _OWN, "class averages"),
+        "noise": Array(
+            "datum other_datum",
+            f"square of: {_MODEL_SPACE}",
+            "covariance of each point's own sampling error",
+            optional=True,
+        ),
         "held_out": Array("point", "", "whether the point only validates the emulator", "b"),
         "source": Array("source", "", "sampling, resolution or surrogate", _TEXT),
         "bias": Array("source datum", _MODEL_SPACE, "model minus truth"),
@@ -121,12 +134,12 @@ EMULATOR = Schema(
         "inputs": Array("point variable", "1", "training points on the unit cube"),
         "targets": Array("component point", "1", "principal components, of unit variance"),
         "lengthscale": Array("component variable", "1", "l_k of Eq. 21"),
-        "derived_lengthscale": Array("component derived", "1", "l_k along ln K_sat and the viscosities", optional=True),
+        "derived_lengthscale": Array("component derived", "1", "l_k along logarithms of factors, and the viscosities"),
         "amplitude": Array("component", "1", "A of Eq. 21"),
         "noise": Array("component", "1", "delta_noise of Eq. 21"),
         "axes": Array("component datum", "1", "V_k of Eq. 17, transposed"),
         "spread": Array("component", "1", "standard deviation of the component"),
-        "in_likelihood": Array("component", "", "whether it describes data that are usually fitted", "b"),
+        "sampling_noise": Array("component", "1", "the part of that which is the training points' own"),
         "centre": Array("datum", _MODEL_SPACE, "mean over the training points"),
         "scale": Array("datum", _MODEL_SPACE, "standard deviation over the training points"),
         "truncation": Array("datum", _MODEL_SPACE, "root mean square of the dropped components"),
@@ -154,22 +167,23 @@ POSTERIOR = Schema(
         "goodness/distance": Array("thinned", "1", "Eq. 24 on all fitted points, at some draws", optional=True),
         "goodness/pull": Array("fitted", "1", "model minus data, over all errors, at the median", optional=True),
         "goodness/assumed_error": Array("fitted", _MODEL_SPACE, "of the experiment and the theory", optional=True),
+        "posterior/*": Array("chain draw", "", "samples", optional=True),
+        "observed_data/value": Array("datum", _OWN, "the fitted measurements", optional=True),
+        "posterior_predictive/value": Array("chain draw datum", _OWN, "their replicas, with all errors", optional=True),
         **{
-            f"posterior/{name}": Array("chain draw", variable.unit or "1", "samples")
-            for name, variable in VARIABLES.items()
+            f"{group}/{name}": array._replace(optional=True)
+            for group in ("observed_data", "posterior_predictive")
+            for name, array in _FITTED.items()
         },
-        **{f"posterior/{name}": Array("chain draw", "1", "samples") for name in RATIOS},
-        "posterior/sigma_th": Array("chain draw", "1", "samples of a fitted theory uncertainty", optional=True),
-        **{f"posterior/nonflow_{n}": Array("chain draw", "1", f"samples of g_{n}", optional=True) for n in range(2, 6)},
         "sample_stats/distance": Array("chain draw", "1", "squared Mahalanobis distance, Eq. 24"),
-        "sample_stats/lp": Array("chain draw", "1", "log posterior density in the logit of the prior box"),
+        "sample_stats/lp": Array("chain draw", "1", "log posterior density in the logit of the priors' quantiles"),
         "sample_stats/ln_likelihood": Array("chain draw", "1", "Eq. 23", optional=True),
         "sample_stats/energy": Array("chain draw", "1", "the Hamiltonian: kinetic energy minus `lp`", optional=True),
         "sample_stats/mode": Array("chain draw", "", "row of the draw's mode in `modes`", "i", optional=True),
         "sample_stats/diverging": Array("chain draw", "", "whether the trajectory diverged", "b"),
         **{
-            f"{group}/{dim}": Array(dim, "", "number", "i")
-            for group in ("posterior", "sample_stats")
+            f"{group}/{dim}": Array(dim, "", "number", "i", optional=group == "posterior_predictive")
+            for group in ("posterior", "sample_stats", "posterior_predictive")
             for dim in ("chain", "draw")
         },
     },

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 from flax import serialization
 
-from hicbayes.cache import is_intact, seal, unsealed
 from hicbayes.store.atomic import replacing
+from hicbayes.support.cache import is_intact, seal, unsealed
 
 
 class Checkpoint:

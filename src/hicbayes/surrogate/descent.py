@@ -12,8 +12,8 @@ from flax import serialization, traverse_util
 from jax.scipy.ndimage import map_coordinates
 
 from hicbayes.config import Surrogate
-from hicbayes.errors import HicbayesError
-from hicbayes.progress import log, progress
+from hicbayes.support.errors import HicbayesError
+from hicbayes.support.progress import log, progress
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.examples import Examples
 from hicbayes.surrogate.geometry import HARMONICS, WINDOW

@@ -10,9 +10,10 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.observables.cuts import measure
-from hicbayes.physics.systems import System
-from hicbayes.surrogate.initial_states import geometry_of
-from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features, matter_features
+from hicbayes.physics.chain import Chain
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.surrogate.initial_states import geometry_of, matter_features
+from hicbayes.surrogate.predictor import Predictor, flow_basis, known_features
 
 HELD_OUT = 0.1  # of the design points
 FEWEST_HADRONS = 0.5  # per unit of rapidity: far below any centrality class
@@ -31,8 +32,8 @@ class Examples(NamedTuple):
         return Examples(*(column[events] for column in self))
 
 
-def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: float) -> Examples:
-    shape = geometry_of(events, system, tau_0, predictor.settings.image_cells)
+def _examples(events: xr.Dataset, system: System, predictor: Predictor, chain: Chain) -> Examples:
+    shape = geometry_of(events, system, chain, predictor.settings.image_cells)
     values = measure(events, list(predictor.quantities))
     scalars = np.stack([values[quantity] for quantity in predictor.scalars], axis=1)
     is_yield = np.array([quantity.kind == "yield" for quantity in predictor.scalars])
@@ -42,7 +43,7 @@ def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: f
     flows = np.stack([values[quantity] for quantity in predictor.flows], axis=1)
     points = events.parameters.values
     point = np.array([zlib.crc32(row.tobytes()) for row in points])
-    matter = matter_features(points).astype(np.float32)
+    matter = matter_features(chain, events.parameter.values, points).astype(np.float32)
     compact = shape.image.astype(np.float16)
     return Examples(compact, *shape[1:], matter, scalars.astype(np.float32), flows.astype(np.complex64), point).take(
         useful
@@ -50,10 +51,10 @@ def _examples(events: xr.Dataset, system: System, predictor: Predictor, tau_0: f
 
 
 def examples_of(
-    events: Iterable[tuple[System, xr.Dataset]], predictor: Predictor, tau_0: float
+    events: Iterable[tuple[System, xr.Dataset]], predictor: Predictor, chain: Chain
 ) -> tuple[Examples, Examples]:
     """From pairs of a system and its events: those to learn from, and those of the held-out points."""
-    parts = [_examples(dataset, system, predictor, tau_0) for system, dataset in events]
+    parts = [_examples(dataset, system, predictor, chain) for system, dataset in events]
     points = np.concatenate([part.point for part in parts])
     # By their hashes, so that a point which an earlier surrogate has learnt from is not held out now.
     held = points <= max(HELD_OUT * 2**32, points.min())

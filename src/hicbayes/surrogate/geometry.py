@@ -7,12 +7,10 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.signal import convolve2d
 
 from hicbayes.kernels.device import Array
-from hicbayes.physics import ekrt
-from hicbayes.physics.systems import System
+from hicbayes.physics.initial.base import cell_centres
 
 WINDOW = 21.0  # fm across, which holds the whole overlap of two lead nuclei
 LEAST_CELLS = 64  # enough to resolve the narrowest nucleon
@@ -50,7 +48,7 @@ def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> A
     The fluid starts to move down these slopes, so they hold much of the non-linear response. At n = 0 is the
     logarithm of the weight's sum.
     """
-    distance = (ekrt.cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - axis) / blur
+    distance = (cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - axis) / blur
     kernel = np.exp(-(distance**2) / 2) * (np.abs(distance) < 6) * (axis[1] - axis[0]) / (np.sqrt(2 * np.pi) * blur)
     smooth, derivative = np.asarray([kernel, kernel * distance / blur], np.float32, like=entropy)
     along_x, across_x = (
@@ -84,7 +82,7 @@ def describe(energy: Array, cells: int) -> Geometry:
     """From energy densities [event, y, x] across WINDOW."""
     energy = energy.astype(np.float32, copy=False)
     events, size, _ = energy.shape
-    centres = ekrt.cell_centres(size, WINDOW / size).astype(np.float32)
+    centres = cell_centres(size, WINDOW / size).astype(np.float32)
     axis, from_monomials = (np.asarray(constant, like=energy) for constant in (centres, _from_monomials()))
     root = np.sqrt(energy + np.float32(1e-16))
     powers = {0.75: root * np.sqrt(root), 0.5: root, 1.0: energy}
@@ -113,14 +111,3 @@ def describe(energy: Array, cells: int) -> Geometry:
 def grid_size(cells: int) -> int:
     """Of the grid that is pooled into an image of this many cells across."""
     return cells * -(-LEAST_CELLS // cells)
-
-
-def overlap(nucleons: Array, sigma_n: ArrayLike, cells: int) -> Array:
-    size = grid_size(cells)
-    return ekrt.overlap_density(nucleons, sigma_n, ekrt.cell_centres(size, WINDOW / size))
-
-
-def geometry(overlap_density: Array, system: System, k_sat: ArrayLike, tau_0: float, cells: int) -> Geometry:
-    """`k_sat` is one number, or one for each event."""
-    per_cell = np.asarray(k_sat, np.float32, like=overlap_density)[..., None, None]
-    return describe(ekrt.energy_density(overlap_density, per_cell, system.saturation, tau_0), cells)

@@ -9,7 +9,6 @@ is that of the examples' misses: what unseen events add is the network's own noi
 
 import functools
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import jax
@@ -17,23 +16,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from hicbayes.config import Surrogate
-from hicbayes.features import transport_features
 from hicbayes.kernels.device import Array
 from hicbayes.observables.catalogue import Quantity
-from hicbayes.physics.parameters import Parameters
 from hicbayes.surrogate.geometry import HARMONICS
-from hicbayes.surrogate.network import Heads, Trunk
+from hicbayes.surrogate.network import TRUNK_FEATURES, Heads, Trunk
 
 _LEADING_MODES = (3, 4)  # the two whose products carry the non-linear response
 _PIXELS_AT_ONCE = {"cpu": 100 * 32**2, "gpu": 100 * 256**2}
 
 type State = dict[str, Any]
-
-
-def matter_features(points: np.ndarray) -> np.ndarray:
-    """For [point, parameter]: all through which the parameters act, once the initial state is given."""
-    p = SimpleNamespace(**dict(zip(Parameters.model_fields, points.T[..., None], strict=True)))
-    return np.hstack([transport_features(p), p.t_chem])
 
 
 def known_features(scales: jax.Array, modes: jax.Array) -> jax.Array:
@@ -112,6 +103,8 @@ class Predictor:
 
     def features(self, state: State, images: Array) -> np.ndarray:
         """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
+        if not any(np.any(weights) for weights in jax.tree.leaves(state["trunk"]["params"]["Dense_0"])):
+            return np.zeros((len(images), TRUNK_FEATURES), np.float32)  # it has learnt nothing
         size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // images[0].size)
         rows = np.arange(-(-len(images) // size) * size).reshape(-1, size).clip(None, len(images) - 1)
         # Unlike asarray, DLPack keeps a CuPy array alive until JAX has read it.

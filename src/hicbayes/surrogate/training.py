@@ -10,7 +10,8 @@ from flax import serialization, traverse_util
 
 from hicbayes.config import Surrogate
 from hicbayes.observables.catalogue import Cut, Quantity
-from hicbayes.physics.systems import System
+from hicbayes.physics.chain import Chain
+from hicbayes.physics.nuclei.systems import System
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.descent import descend
 from hicbayes.surrogate.examples import Examples, examples_of, scaling_of
@@ -37,14 +38,14 @@ def train(
     events: Iterable[tuple[System, xr.Dataset]],
     quantities: Sequence[Quantity],
     settings: Surrogate,
-    tau_0: float,
+    chain: Chain,
     seed: Sequence[int],
     earlier: xr.Dataset | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> xr.Dataset:
     """From pairs of a system and its full events. An `earlier` surrogate is fine-tuned, its trunk for half as long."""
     predictor = Predictor(settings, tuple(quantities))
-    fitted, held_out = examples_of(events, predictor, tau_0)
+    fitted, held_out = examples_of(events, predictor, chain)
     rng = np.random.default_rng(seed)
     first, second, third = jax.random.split(jax.random.key(rng.integers(2**31)), 3)
     state = initial_state(predictor, fitted, first) if earlier is None else from_dataset(earlier)[1]

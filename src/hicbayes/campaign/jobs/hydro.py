@@ -10,17 +10,17 @@ from hicbayes.campaign.jobs.stores import main_samples, pool
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import Campaign
 from hicbayes.design import latin_hypercube, posterior_draws
-from hicbayes.events import Run, simulate
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import System
-from hicbayes.seeds import Block, blocks, stream
-from hicbayes.source import code_digest
+from hicbayes.events.simulation import Run, simulate
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.physics.numbers import narrowed
+from hicbayes.physics.seeds import Block, blocks, stream
 from hicbayes.store import schemas
 from hicbayes.store.files import read, write
+from hicbayes.support.source import code_digest
 
 
 def hypercube_design(campaign: Campaign, block: int, points: int) -> xr.Dataset:
-    return latin_hypercube(campaign.priors, points, stream(campaign.seed, "design", block))
+    return latin_hypercube(campaign.space.ranges, points, stream(campaign.seed, "design", block))
 
 
 def hypercube(plan: Plan, block: int, points: int, output: Path) -> None:
@@ -29,7 +29,12 @@ def hypercube(plan: Plan, block: int, points: int, output: Path) -> None:
 
 def second_design(plan: Plan) -> None:
     samples = main_samples(plan.branches[FIRST])
-    write(posterior_draws(samples, stream(plan.campaign.seed, "draws")), schemas.DESIGN, plan.draws, plan.campaign)
+    write(
+        posterior_draws(samples, plan.campaign.space.ranges, stream(plan.campaign.seed, "draws")),
+        schemas.DESIGN,
+        plan.draws,
+        plan.campaign,
+    )
 
 
 def runs_of(plan: Plan, system: System, chosen: EventSet, numbers: range, design: np.ndarray | None) -> list[Run]:
@@ -38,11 +43,13 @@ def runs_of(plan: Plan, system: System, chosen: EventSet, numbers: range, design
 
     def run(number: int) -> Run:
         point, part = divmod(number, chosen.blocks_per_point)
-        if chosen.purpose == "training":
+        if chosen.shared:
+            row, block = point, blocks(system, chosen.per_point, seed, *chosen.labels)[part]
+        elif chosen.purpose == "training":
             row, block = point, Block(system, chosen.per_point, stream(seed, system.name, *chosen.labels, point), point)
         else:
             row, block = -1 - point, blocks(system, chosen.per_point, seed, *chosen.labels, point)[part]
-        return Run(block, plan.check_point if design is None else Parameters.from_vector(design[row]))
+        return Run(block, narrowed(plan.check_point if design is None else plan.campaign.space.at(design[row]), system))
 
     return [run(number) for number in numbers]
 

@@ -3,67 +3,65 @@
 import numpy as np
 import xarray as xr
 
+from hicbayes.campaign.jobs.averages import resolution_errors
 from hicbayes.campaign.jobs.stores import full_events, pool, save
 from hicbayes.campaign.plan import FIRST, Plan
 from hicbayes.config import MOST_CHECK_POINTS
 from hicbayes.design import as_design, latin_hypercube
-from hicbayes.emulator.placement import covering
-from hicbayes.errors import NoResult
+from hicbayes.design.placement import covering
 from hicbayes.observables.classes import Sample
 from hicbayes.observables.cuts import sample_of
 from hicbayes.observables.errors import (
     Error,
     compare,
     errors_dataset,
-    resolution_error,
-    sampling_error,
     surrogate_error,
 )
-from hicbayes.physics.systems import System
-from hicbayes.progress import log
-from hicbayes.seeds import blocks, stream
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.physics.seeds import stream
 from hicbayes.store import schemas
 from hicbayes.store.files import read
-from hicbayes.surrogate.averages import Ensemble, averages, predict_events
+from hicbayes.support.errors import NoResult
+from hicbayes.support.progress import log
+from hicbayes.surrogate.averages import Network, Sampling, averages
 from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
-from hicbayes.surrogate.predictor import Predictor, State
 from hicbayes.surrogate.training import from_dataset
-
-type Network = tuple[Predictor, State]
 
 
 def _emulator_points(plan: Plan) -> xr.Dataset:
-    campaign, sizes = plan.campaign, plan.campaign.observables
-    training = latin_hypercube(campaign.priors, sizes.points, stream(campaign.seed, "emulator")).design.values
+    campaign, sizes, ranges = plan.campaign, plan.campaign.observables, plan.campaign.space.ranges
+    training = latin_hypercube(ranges, sizes.points, stream(campaign.seed, "emulator")).design.values
     if plan.two_rounds and plan.branch != FIRST:
         held_out, drawn = np.split(pool(plan)[::-1][MOST_CHECK_POINTS:], [sizes.held_out])
-        training = np.concatenate([training, drawn[covering(drawn, campaign.priors, sizes.points)]])
+        training = np.concatenate([training, drawn[covering(drawn, campaign.space, sizes.points)]])
     else:
-        held_out = latin_hypercube(campaign.priors, sizes.held_out, stream(campaign.seed, "held out")).design.values
+        held_out = latin_hypercube(ranges, sizes.held_out, stream(campaign.seed, "held out")).design.values
     points = np.concatenate([training, held_out])
-    return as_design(points).assign(held_out=("point", np.arange(len(points)) >= len(training)))
+    return as_design(points, ranges).assign(held_out=("point", np.arange(len(points)) >= len(training)))
 
 
-def _averages(plan: Plan, network: Network, system: str, points: xr.Dataset, label: str) -> tuple[xr.Dataset, Error]:
-    """Class averages at these points, on the collisions that `label` names, and their sampling error."""
-    campaign, series = plan.campaign, plan.series(system)
-    collisions = blocks(campaign.system(system), campaign.observables.events, campaign.seed, label)
-    ensemble = Ensemble(*network, collisions, campaign.priors, campaign.model.tau_0)
-    return averages(ensemble, points, series), sampling_error(ensemble.sample(plan.check_point), ensemble.block, series)
+def _network(plan: Plan) -> Network:
+    return Network(*from_dataset(read(schemas.SURROGATE, plan.surrogate())), plan.campaign.chain)
 
 
-def observables(plan: Plan, system: str) -> None:
-    campaign, series = plan.campaign, plan.series(system)
-    network = from_dataset(read(schemas.SURROGATE, plan.surrogate()))
-    errors, checks = {}, []
+def _averages(
+    plan: Plan, network: Network, name: str, points: xr.Dataset, label: str, threads: int
+) -> tuple[xr.Dataset, Error]:
+    """Class averages at these points, on the collisions that `label` names, and the sampling error that they share."""
+    campaign, sizes = plan.campaign, plan.campaign.observables
+    sampling = Sampling(sizes.events, sizes.fresh_events, campaign.seed, label, threads)
+    return averages(
+        network, campaign.system(name), campaign.space, points, plan.series(name), plan.check_point, sampling
+    )
+
+
+def observables(plan: Plan, system: str, threads: int) -> None:
+    campaign, series, network = plan.campaign, plan.series(system), _network(plan)
+    errors, checks = resolution_errors(plan, system), []
 
     def both_ways(events: xr.Dataset, collision: System) -> tuple[Sample, Sample]:
-        return predict_events(*network, events, collision, campaign.model.tau_0), sample_of(events, series)
+        return network.predict_events(events, collision), sample_of(events, series)
 
-    if campaign.events.paired:
-        coarse, fine = (full_events(plan, system, purpose) for purpose in ("coarse", "fine"))
-        pair = compare(sample_of(coarse, series), sample_of(fine, series), coarse.block.values, series)
-        errors["resolution"] = resolution_error(pair)
     if plan.branch != FIRST:
         unseen, count = full_events(plan, system, "check"), campaign.events.check
         parts = [unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)]
@@ -72,7 +70,7 @@ def observables(plan: Plan, system: str) -> None:
         errors["surrogate"] = surrogate_error(checks)
         if campaign.system(system) != plan.learnt(system):
             _refuse_if_lost(both_ways(full_events(plan, system, "depth"), campaign.system(system)), pairs[0], system)
-    result, sampling = _averages(plan, network, system, _emulator_points(plan), "averages")
+    result, sampling = _averages(plan, network, system, _emulator_points(plan), "averages", threads)
     result = result.merge(errors_dataset({"sampling": sampling} | errors, checks))
     save(plan, result, schemas.OBSERVABLES, plan.observables(system))
 
@@ -88,11 +86,9 @@ def _refuse_if_lost(new: tuple[Sample, Sample], familiar: tuple[Sample, Sample],
     log.info(f"at worst, {finding}")
 
 
-def truth_observables(plan: Plan, system: str) -> None:
+def truth_observables(plan: Plan, system: str, threads: int) -> None:
     points = read(schemas.DESIGN, plan.truths)
     points = points.assign(held_out=("point", np.ones(points.sizes["point"], bool)))
-    result, sampling = _averages(
-        plan, from_dataset(read(schemas.SURROGATE, plan.surrogate())), system, points, "truths"
-    )
+    result, sampling = _averages(plan, _network(plan), system, points, "truths", threads)
     result = result.merge(errors_dataset({"sampling": sampling}, []))
     save(plan, result, schemas.OBSERVABLES, plan.truth_observables(system))

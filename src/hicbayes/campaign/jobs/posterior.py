@@ -1,5 +1,6 @@
 """The jobs that sample a posterior, and find its evidence."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,27 +8,35 @@ import xarray as xr
 
 from hicbayes.campaign.jobs.stores import save
 from hicbayes.campaign.plan import Plan
-from hicbayes.design import samples_of, to_unit_cube
+from hicbayes.config import Campaign
+from hicbayes.design import samples_of
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.goodness import goodness
 from hicbayes.inference.posterior import sample
-from hicbayes.seeds import stream
+from hicbayes.inference.predictive import predictive_groups
+from hicbayes.physics.priors import to_unit_cube
+from hicbayes.physics.seeds import stream
 from hicbayes.store import schemas
 from hicbayes.store.files import read, read_tree
 
 
 def analysis_of(plan: Plan) -> Analysis:
-    campaign, systems = plan.campaign, {}
-    for name in campaign.systems:
-        emulator, observables = (
-            read(schemas.EMULATOR, plan.emulator(name)),
-            read(schemas.OBSERVABLES, plan.observables(name)),
-        )
-        data, error = measurements(name, campaign), campaign.system(name).saturation_error
-        systems[name] = Emulation(emulator, observables, observables, data, error)
-    return Analysis(systems, campaign.priors, campaign.likelihood)
+    stores = {
+        name: (read(schemas.EMULATOR, plan.emulator(name)), read(schemas.OBSERVABLES, plan.observables(name)))
+        for name in plan.campaign.systems
+    }
+    return analysis_from(plan.campaign, stores)
+
+
+def analysis_from(campaign: Campaign, stores: Mapping[str, tuple[xr.Dataset, ...]]) -> Analysis:
+    """From each system's emulator and observables."""
+    systems = {}
+    for name, (emulator, observables) in stores.items():
+        error = 0 if campaign.tables else campaign.chain.initial_state.yield_error(campaign.system(name))
+        systems[name] = Emulation(emulator, observables, observables, measurements(name, campaign), error)
+    return Analysis(systems, campaign.all_priors, campaign.likelihood)
 
 
 def _on_unit_cube(posterior: xr.DataTree, analysis: Analysis) -> np.ndarray:
@@ -38,8 +47,15 @@ def posterior(plan: Plan, output: Path) -> None:
     campaign, analysis = plan.campaign, analysis_of(plan)
     sigma_th, model = {path: value for value, path in plan.posteriors().items()}[output], analysis.model()
     target, seed = analysis.target(sigma_th), stream(campaign.seed, "posterior", f"{sigma_th:g}")
-    result = sample(model, target, analysis.priors, campaign.posterior, seed, candidates=analysis.candidates)
-    result["goodness"] = goodness(analysis, model, sigma_th, _on_unit_cube(result, analysis))
+    result = sample(
+        model, target, analysis.priors, campaign.posterior, seed, candidates=analysis.candidates, space=campaign.space
+    )
+    draws = _on_unit_cube(result, analysis)
+    result["goodness"] = goodness(analysis, model, sigma_th, draws)
+    for name, group in predictive_groups(
+        analysis, model, sigma_th, draws, result["posterior"].coords, [*seed, 1]
+    ).items():
+        result[name] = group
     save(plan, result, schemas.POSTERIOR, output)
 
 

@@ -8,8 +8,8 @@ import xarray as xr
 from hicbayes.campaign.events import EventSet, range_of
 from hicbayes.campaign.jobs.hydro import hypercube_design, run_set, runs_of
 from hicbayes.campaign.plan import Plan
-from hicbayes.physics.parameters import Parameters
-from hicbayes.physics.systems import System
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.physics.parameters import Point
 from hicbayes.store import schemas
 from hicbayes.store.files import read
 
@@ -27,7 +27,7 @@ def telling_events(events: xr.Dataset, count: int) -> np.ndarray:
 
 def difference(stored: xr.Dataset, again: xr.Dataset) -> str:
     """The first thing in which some event differs by more than the tolerance, or nothing."""
-    if set(stored.variables) != set(again.variables) or not stored.coords.equals(again.coords):
+    if set(stored.variables) - set(again.variables) or not stored.coords.equals(again.coords):
         return "it gives other arrays, species or nodes"
 
     def size(values: xr.DataArray) -> xr.DataArray:
@@ -59,7 +59,7 @@ def departure(plan: Plan, system: System, chosen: EventSet, stores: list[Path], 
         for run in dict.fromkeys(origins[row][0] for row in rows):
             own_rows = [row for row in rows if origins[row][0] is run]
             if chosen.design is not None and design is None:  # points of a posterior, which stay once drawn
-                run = run._replace(parameters=Parameters(**stored.parameters[own_rows[0]].to_series()))
+                run = run._replace(parameters=Point(stored.parameters[own_rows[0]].to_series().items()))
             again.append(run._replace(only=tuple(origins[row][1] for row in own_rows)))
         if found := difference(stored.isel(event=rows), run_set(plan, chosen, again, "cpu")):
             return found

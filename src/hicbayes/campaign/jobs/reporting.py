@@ -10,7 +10,6 @@ from hicbayes.campaign.plan import Plan
 from hicbayes.campaign.result import finished_stores, publish
 from hicbayes.config.campaign import BASELINE
 from hicbayes.experiment.measurements import measurements
-from hicbayes.progress import log
 from hicbayes.report.checks import Validation, validation_of
 from hicbayes.report.fit import Failure, Fit, fit_name
 from hicbayes.report.page import write_report
@@ -19,6 +18,7 @@ from hicbayes.store import schemas
 from hicbayes.store.atomic import scratch_for
 from hicbayes.store.files import read, read_tree
 from hicbayes.store.records import failure_of
+from hicbayes.support.progress import log
 
 
 def results_of(plan: Plan, crashed: Mapping[Path, str]) -> Results:
@@ -50,10 +50,11 @@ def results_of(plan: Plan, crashed: Mapping[Path, str]) -> Results:
 
 def _validation(plan: Plan, results: Results) -> Validation | None:
     """If the target `validate` has tested this very fit."""
-    if not all(path.exists() for path in plan.validation_inputs()):
+    if not (plan.closures() and all(path.exists() for path in plan.validation_inputs())):
         return None
     closures = xr.concat([read(schemas.CLOSURE, path) for path in plan.closures()], "truth")
-    return validation_of(results, closures, {name: full_events(plan, name, "median") for name in plan.campaign.systems})
+    systems = () if plan.campaign.tables else plan.campaign.systems
+    return validation_of(results, closures, {name: full_events(plan, name, "median") for name in systems})
 
 
 def report(plan: Plan, config_file: str, crashed: Mapping[Path, str] = {}) -> None:

@@ -9,9 +9,9 @@ from hicbayes.campaign.plan import Plan
 from hicbayes.campaign.result import publish_if_first
 from hicbayes.config import MOST_CHECK_POINTS
 from hicbayes.design import samples_of
-from hicbayes.errors import HicbayesError
 from hicbayes.store import schemas
 from hicbayes.store.files import join_events, read, read_tree, write
+from hicbayes.support.errors import HicbayesError
 
 
 def save(plan: Plan, data: xr.Dataset | xr.DataTree, schema: schemas.Schema, path: Path) -> None:
@@ -23,7 +23,7 @@ def save(plan: Plan, data: xr.Dataset | xr.DataTree, schema: schemas.Schema, pat
 
 def main_samples(plan: Plan) -> np.ndarray:
     """[sample, variable] of a branch's first posterior."""
-    return samples_of(read_tree(schemas.POSTERIOR, plan.main_posterior()))
+    return samples_of(read_tree(schemas.POSTERIOR, plan.main_posterior()), plan.campaign.space.variables)
 
 
 def pool(plan: Plan) -> np.ndarray:

@@ -7,13 +7,13 @@ import xarray as xr
 
 from hicbayes.campaign.jobs.stores import save
 from hicbayes.campaign.plan import FIRST, LAST, Plan
-from hicbayes.errors import NoResult
 from hicbayes.observables.classes import join_samples, missing_classes
 from hicbayes.observables.cuts import beyond_delta_f, sample_of
-from hicbayes.physics.systems import System
-from hicbayes.seeds import stream
+from hicbayes.physics.nuclei.systems import System
+from hicbayes.physics.seeds import stream
 from hicbayes.store import schemas
 from hicbayes.store.files import read
+from hicbayes.support.errors import NoResult
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.training import train
 
@@ -46,7 +46,7 @@ def surrogate(plan: Plan) -> None:
         _training_events(plan),
         plan.quantities,
         campaign.surrogate,
-        campaign.model.tau_0,
+        campaign.chain,
         stream(campaign.seed, "surrogate"),
         read(schemas.SURROGATE, plan.branches[FIRST].surrogate()) if fine_tuning else None,
         checkpoint,

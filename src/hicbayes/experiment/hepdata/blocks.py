@@ -4,9 +4,9 @@ import functools
 import re
 from typing import NamedTuple
 
-from hicbayes.delimited import separator_of, split_rows, with_decimal_point
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
+from hicbayes.support.delimited import separator_of, split_rows, with_decimal_point
+from hicbayes.support.errors import HicbayesError
 
 _METADATA = re.compile(r"(table_doi|name|description|data_file|data_license|keyword [^:]*):")
 _SIDE = re.compile(r".*\s[+-]")

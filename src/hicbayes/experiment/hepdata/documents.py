@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from hicbayes.delimited import MOST_BYTES
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
+from hicbayes.support.delimited import MOST_BYTES
+from hicbayes.support.errors import HicbayesError
 
 _MOST_DEPTH, _MOST_ENTRIES = 50, 200_000
 _LEAST_SIZE = MOST_BYTES // _MOST_ENTRIES  # of an entry, so that one sum keeps both limits

@@ -2,9 +2,9 @@
 
 import re
 
-from hicbayes.delimited import separator_of, split_rows, with_decimal_point
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
+from hicbayes.support.delimited import separator_of, split_rows, with_decimal_point
+from hicbayes.support.errors import HicbayesError
 
 _EDGE = r"c(ent(r|rality)?)?[_-]?({})|({})[_-]?cent(r|rality)?"
 _LOW, _HIGH = (re.compile(_EDGE.format(words, words), re.IGNORECASE) for words in ("low?|min", "hi(gh)?|max|up"))

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 
 import yaml
 
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.blocks import csv_tables
 from hicbayes.experiment.hepdata.documents import document_tables, load_yaml
 from hicbayes.experiment.hepdata.layout import Column, Table
 from hicbayes.experiment.hepdata.plain import plain_tables
 from hicbayes.experiment.hepdata.series import by_centrality
 from hicbayes.experiment.hepdata.yoda import BEGIN, yoda_tables
+from hicbayes.support.errors import HicbayesError
 
 
 def find_column(text: str, table: str | None, column: str | None) -> Column:

@@ -5,10 +5,10 @@ import math
 import re
 from typing import NamedTuple
 
-from hicbayes.delimited import to_number
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Axis, Column
 from hicbayes.experiment.hepdata.uncertainties import combine, require_clear_units, roles_of, sides
+from hicbayes.support.delimited import to_number
+from hicbayes.support.errors import HicbayesError
 
 log = logging.getLogger(__name__)
 

@@ -5,18 +5,18 @@ import re
 from collections import defaultdict
 from typing import Literal
 
-from hicbayes.delimited import to_number
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.layout import Column, Error
 from hicbayes.experiment.hepdata.units import is_percent, scale_words
 from hicbayes.experiment.own import MISSING
+from hicbayes.support.delimited import to_number
+from hicbayes.support.errors import HicbayesError
 
 type Role = Literal["statistical", "systematic", "all systematic errors", "statistical and systematic", "the total"]
 
 _STATISTICAL = re.compile(r"(?!.*sys).*(?<![a-z])stat(?!e\b)", re.IGNORECASE)
 _BOTH = re.compile(r"(stat.*sys.*|)$", re.IGNORECASE)  # YODA's has no label
 _UNLABELLED = re.compile(r"error(_\d+)?$", re.IGNORECASE)
-_RELATIVE = re.compile(r"(?<![a-z])(rel(ative)?|frac\w*)(?![a-z])")
+_RELATIVE = re.compile(r"(?<![a-z])(rel(ative)?|frac\w*)(?![a-z]|\W*lumi)")  # a relative luminosity is a source
 _WHOLE = re.compile(r"tot(al)?|full|comb(ined)?|sum(med)?|all")
 _FILLER = re.compile(r"err\w*|unc\w*|in|of|quad\w*|pct|percent|[kmgt]ev|c|exp\w*|rel\w*|abs\w*")
 

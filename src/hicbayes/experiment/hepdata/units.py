@@ -2,7 +2,7 @@
 
 import re
 
-from hicbayes.errors import HicbayesError
+from hicbayes.support.errors import HicbayesError
 
 PERCENT = re.compile(r"(?<![\d\s])\s*%|^\s*%|\bpct\b|\bper ?cent\b", re.IGNORECASE)  # but not the one in 0-5%
 _ENERGIES = {"kev": 1e-6, "mev": 1e-3, "gev": 1.0, "tev": 1e3}  # in GeV

@@ -6,11 +6,11 @@ import json
 import math
 import re
 
-from hicbayes.delimited import to_number
-from hicbayes.errors import HicbayesError
 from hicbayes.experiment.hepdata.documents import load_yaml
 from hicbayes.experiment.hepdata.layout import Axis, Column, Error, Point, Table
 from hicbayes.experiment.hepdata.uncertainties import sides
+from hicbayes.support.delimited import to_number
+from hicbayes.support.errors import HicbayesError
 
 type Bins = list[tuple[str, str]]
 _MOST_SEARCHED = 300  # rows, of which each is compared with each entry of a breakdown

@@ -8,21 +8,22 @@ import numpy as np
 
 from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel
-from hicbayes.physics.hydro.medium import Medium, table_position
-from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, stress_bounds
+from hicbayes.physics.hydro.clock import Clock
+from hicbayes.physics.hydro.medium import FreezeOut, Medium, table_position
+from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, regulate
 from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
-from hicbayes.physics.model import Coefficients, Model, Regulator
+from hicbayes.physics.model import Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
-_FASTEST_START = 8.0  # of u, which is within the scheme's own bound. Only dilute tails come near it
+_FASTEST_START = 10.0  # of u, which is within the scheme's own bound. Only dilute tails come near it
 BLOCK = TILE_HEIGHT  # the region to evolve is tracked in squares of this many cells
 _BLOCKS_PER_TILE = TILE_WIDTH // BLOCK
 _EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
 _GROWTH = (2 * BLOCK, TILE_WIDTH)  # cells added to a side, in y and x
 
 
-def stage_kernel(coefficients: Coefficients, regulator: Regulator) -> Kernel:
-    function = functools.partial(heun_stage, coefficients=coefficients, regulator=regulator)
+def stage_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
+    function = functools.partial(heun_stage, phi_7_scale=phi_7_scale, regulator=regulator)
     return Kernel("heun_stage", function, State, Medium, Step)
 
 
@@ -40,13 +41,13 @@ def at_rest(energy_density: Array, table: np.ndarray, tau: float) -> State:
 
 
 def set_in_motion(resting: State, motion: Array, tau: float, regulator: Regulator) -> State:
-    """With motion[(u^x, u^y, pi^xx, pi^xy, pi^yy in the rest frame), y, x]. The regulator's bounds hold at once."""
-    energy, flow, shear = resting.energy, Flow(*motion[:2]), Traceless(*(motion[2:] / resting.energy))
+    """With motion[(u^x, u^y, pi^xx, pi^xy, pi^yy in the rest frame, Pi), y, x], within the regulator's bounds."""
+    energy, flow, stresses = resting.energy, Flow(*motion[:2]), motion[2:] / resting.energy
     slowed = (energy > VACUUM) * np.minimum(1, _FASTEST_START / (np.hypot(*flow) + 1e-30))
     flow = Flow(slowed * flow.x, slowed * flow.y)
-    shear = np.minimum(1, stress_bounds(energy, regulator)[1] / (np.sqrt(shear.contract(shear)) + 1e-30)) * shear
-    tensor = boost(flow, tau * energy, tau * energy * resting.pressure, tau * energy * shear)
-    return State(energy, *flow, resting.pressure, 0, shear.xx, shear.xy, shear.yy, tensor.tt, tensor.tx, tensor.ty)
+    bulk, shear = regulate(stresses[3], Traceless(*stresses[:3]), energy, regulator)
+    tensor = boost(flow, tau * energy, tau * energy * (resting.pressure + bulk), tau * energy * shear)
+    return State(energy, *flow, resting.pressure, bulk, shear.xx, shear.xy, shear.yy, tensor.tt, tensor.tx, tensor.ty)
 
 
 class Fluid:
@@ -57,13 +58,23 @@ class Fluid:
     """
 
     def __init__(
-        self, initial: Sequence[State], tables: np.ndarray, table_of: np.ndarray, model: Model, device: Device
+        self,
+        initial: Sequence[State],
+        tables: np.ndarray,
+        table_of: np.ndarray,
+        model: Model,
+        device: Device,
+        start: np.ndarray | None = None,
     ):
+        """`start` has each event's time in fm, if that is not model.tau_0."""
         self.model, self.device, xp = model, device, device.xp
-        self.tau, self.lag = model.tau_0, 1.0  # `before` starts equal to `now`, so any lag gives no time derivative
-        self.events = np.arange(len(initial))
+        self.clock = Clock(np.full(len(initial), model.tau_0) if start is None else start, model, device)
+        self.events = np.arange(len(initial))  # the number of each row, by which the clock and `freeze_out` know it
+        self.numbers = xp.asarray(self.events, np.int32)
+        constants = np.asarray(tables)[table_of, Medium._fields.index("constant"), : len(FreezeOut._fields)]
+        self.freeze_out = FreezeOut(*xp.asarray(constants.T, device.real))
         self.tables, self._table_of = xp.asarray(tables, device.real), xp.asarray(table_of, np.int32)
-        self._stage = compiled(device.build, stage_kernel, model.coefficients, model.regulator)
+        self._stage = compiled(device.build, stage_kernel, model.coefficients.phi_7_scale, model.regulator)
         self._vacuum: np.ndarray = np.array(_EMPTY, device.real)[:, None]
 
         tile = np.array([TILE_HEIGHT, TILE_WIDTH])
@@ -95,17 +106,16 @@ class Fluid:
     def field(grid: Array, name: str) -> Array:
         return grid[:, :, State._fields.index(name)]
 
+    @property
+    def tau(self) -> np.ndarray:
+        """Of each row, in fm."""
+        return self.clock.tau[self.events]
+
     def step(self) -> None:
-        # Early on, the longitudinal expansion sets the pace.
-        dt = self.model.courant * min(self.model.dx, 0.25 * self.tau)
-        after = self.tau + dt
-        first, second = (
-            Step(self.tau, self.lag, dt, self.model.dx, after, 0.0),
-            Step(after, dt, dt, self.model.dx, after, 0.5),
-        )
-        self._stage(self.now, self.before, self.tables, self._trial, self.tiles, first)
-        self._stage(self._trial, self.now, self.tables, self.before, self.tiles, second)
-        self.now, self.before, self.tau, self.lag = self.before, self.now, after, dt
+        stages = self.clock.tick()
+        self._stage(self.now, self.before, self.tables, self._trial, self.tiles, stages[0])
+        self._stage(self._trial, self.now, self.tables, self.before, self.tiles, stages[1])
+        self.now, self.before = self.before, self.now
 
     def cover(self, cells: Array) -> tuple[tuple[int, int], ...]:
         """Start every tile within the margin of these cells. Returns by how many cells the grid grew at each side."""
@@ -139,6 +149,7 @@ class Fluid:
         self.events, self.corner = self.events[chosen], self.corner[chosen]
         self.now, self.before, self._trial = self.now[rows], self.before[rows], self._trial[rows]
         self._active, self._running, self._table_of = self._active[rows], self._running[rows], self._table_of[rows]
+        self.numbers = self.numbers[rows]
         self._list_tiles()
 
     def _empty_grid(self, events: int, ny: int, nx: int) -> Array:
@@ -163,7 +174,8 @@ class Fluid:
 
     def _list_tiles(self) -> None:
         event, y, x = self.device.xp.nonzero(self._active)
-        self.tiles = self.device.xp.empty((len(event), 3), np.int32)
+        self.tiles = self.device.xp.empty((len(event), 4), np.int32)
         self.tiles[:, 0] = event * self.now.shape[1] + BLOCK + y * TILE_HEIGHT
         self.tiles[:, 1] = BLOCK + x * TILE_WIDTH
         self.tiles[:, 2] = self._table_of[event]
+        self.tiles[:, 3] = self.numbers[event]

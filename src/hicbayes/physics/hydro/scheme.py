@@ -7,9 +7,9 @@ import numpy as np
 from hicbayes.kernels.program import Stencil, Table
 from hicbayes.kernels.symbols import Real
 from hicbayes.physics.hydro.equations import Cell, flow_gradients, stress_rates
-from hicbayes.physics.hydro.medium import Medium, table_position
+from hicbayes.physics.hydro.medium import Medium, coefficients_in, table_position
 from hicbayes.physics.hydro.tensors import EnergyMomentum, Flow, Traceless, boost
-from hicbayes.physics.model import Coefficients, Regulator
+from hicbayes.physics.model import Regulator
 
 VACUUM = 1e-7  # GeV/fm^3
 FASTEST = 0.998  # bound on |T^{tau i}|/T^{tau tau}, which holds gamma near 10 where matter meets vacuum
@@ -136,7 +136,7 @@ def heun_stage(
     table: Table[Medium],
     step: Step,
     *,
-    coefficients: Coefficients,
+    phi_7_scale: str,
     regulator: Regulator,
 ) -> State:
     """mix * before + (1 - mix) * (now + dt * rate). The time derivative of the flow is taken from `before`."""
@@ -157,6 +157,7 @@ def heun_stage(
     du_dtau = Flow((here.u_x - old.u_x) / step.lag, (here.u_y - old.u_y) / step.lag)
     medium = table.nearest(table_position(here.energy))
     cell = Cell(here.pressure, here.bulk, here.shear, medium.sound_speed_squared, medium.eta, medium.zeta)
+    coefficients = coefficients_in(table, phi_7_scale)
     d_bulk, d_shear = stress_rates(cell, flow_gradients(u, du_dtau, du_dx, du_dy, step.tau), coefficients, step.dt)
     bulk = advance(old.bulk, here.bulk, d_bulk / u.gamma - (transport_x.bulk + transport_y.bulk) / step.dx)
     shear_rate = (1 / u.gamma) * d_shear - (1 / step.dx) * (transport_x.shear + transport_y.shear)

@@ -1,0 +1,5 @@
+"""Full events as datasets."""
+
+from hicbayes.events.simulation import Run, simulate
+
+__all__ = ["Run", "simulate"]

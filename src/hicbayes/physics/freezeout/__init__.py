@@ -1,0 +1,1 @@
+"""Where the fluid decouples, and the surface that this makes."""

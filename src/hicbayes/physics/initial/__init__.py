@@ -1,0 +1,1 @@
+"""From colliding nucleons to a profile of energy or entropy."""

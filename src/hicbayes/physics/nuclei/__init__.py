@@ -1,0 +1,1 @@
+"""Nuclei, the systems that they make, and the nucleons of a collision."""

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, progress, the cache, hashes of code, and text tables."""
