@@ -240,8 +240,11 @@ def predicted(folder, capsys, *options):
 
 def test_the_last_result_outlives_a_failed_rerun_and_a_single_target(finished, capsys):
     before, prediction = published(finished), predicted(finished, capsys)
-    changes = ["emulator.variance=0.9", "posterior={sigma_th: 0.3, draws: 20, warmup: 50, chains: 2, starts: 4}"]
-    assert "not converged" in snakemake(finished, changes=changes, succeeds=False)
+    changes = ["emulator.variance=0.9"]
+    Plan(load(TINY, changes), finished / "results/tiny").main_posterior().mkdir(
+        parents=True
+    )  # as if it had been damaged
+    snakemake(finished, changes=changes, succeeds=False)
     assert published(finished) == before
     assert "Nothing to be done" in snakemake(finished, "validate")
 
@@ -273,7 +276,7 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     name, results = "<b>$(touch x).csv", finished / "results/tiny"
     rows = "System;Observable;Centrality_low;Centrality_high;Value;Error\nXeXe5440;v2_4;20;30;0,07;0,01\n"
     (finished / name).write_text(rows)
-    own_files = [results / path for path in ("figures/mine.png", "validation-figures/notes.txt", "work/notes.txt")]
+    own_files = [results / path for path in ("figures/mine.png", "work/notes.txt")]
     for path in own_files:
         path.write_text("mine")
     own_files.append(shutil.copytree(results / POSTERIOR, results / "posterior/kept.zarr"))
@@ -281,7 +284,7 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
         "events.scenario_check=40",
         f"scenarios.shape={{collisions: {{XeXe5440: {{nucleus: {{gamma: 30}}}}}}, data: {{files: '{name}'}}}}",
         "scenarios.hot={priors: {t_chem: [0.16, 0.165]}, likelihood: {theory_fitted: 0.5}}",
-        "scenarios.lost={posterior: {draws: 20, chains: 2, warmup: 50}}",
+        "scenarios.lost={series: [{observables: v3_2, pt_min: 3, pt_max: 6}]}",
     ]
 
     def spoil_the_data_once_it_has_started():
@@ -307,16 +310,15 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     assert k_sat.components.to_dict() == {"baseline": 40, "all-points": 40, "shape": 41, "hot": 40}
     assert k_sat.log_evidence.dropna().index.tolist() == ["all-points", "hot"]
     assert not (results / "scenarios/shape/surrogate.zarr").exists()
-    assert verdicts.set_index("check").verdict[["scenario lost", "closure"]].tolist() == ["fail", "not run"]
+    assert verdicts.set_index("check").verdict[["scenario lost", "closure"]].tolist() == ["fail", "warn"]
     page = (results / "report.html").read_text()
-    assert "<b>Fail: scenario lost.</b> It has no result: the chains have not converged" in page
+    assert "<b>Fail: scenario lost.</b> It has no result: in much of the prior" in page
     assert "&lt;b&gt;$(touch x).csv" in page
     assert 0.16 < medians["hot", "t_chem"] < 0.165
-    assert not [*results.glob("validation.html"), *results.glob("closure.csv"), *results.glob("validat*/**/*.[pz]*")]
     assert not (finished / "x").exists()
     assert "Nothing to be done" in snakemake(finished, changes=changes)
     main(["status", str(results)])
-    assert re.search(r"Failed: \S+/lost/posterior\S+\n  the chains have not", capsys.readouterr().out)
+    assert re.search(r"Failed: \S+/lost/surrogate\S+\n  in much of the prior", capsys.readouterr().out)
 
     # Two scenarios go, and the job of a new one crashes.
     changes[1:] = ["scenarios.crash={emulator: {iterations: 11}}"]
@@ -333,8 +335,11 @@ def test_a_failed_check_comes_before_any_number_and_travels(finished, caplog, ca
         "system,observable,centrality_low,centrality_high,value,error\n"
         + "".join(f"XeXe5440,dNch_deta,{10 * i},{10 * i + 10},{20 * 25 ** (i % 2)},1\n" for i in range(1, 7))
     )
-    snakemake(finished, changes=["data.files=odd.csv"])
     results = finished / "results/tiny"
+    (notes := results / "validation-figures/notes.txt").write_text("mine")
+    snakemake(finished, changes=["data.files=odd.csv"])
+    assert not [*results.glob("validation.html"), *results.glob("closure.csv"), *results.glob("validat*/**/*.[pz]*")]
+    assert notes.exists()
     verdicts = pd.read_csv(results / "verdicts.csv").set_index("check")
     assert list(verdicts) == ["verdict", "value", "limit"]
     assert list(verdicts.index) == ["convergence", "fit", "surrogate", "emulator", "resolution", "closure"]

@@ -23,7 +23,7 @@ def test_trento_with_free_streaming_fits_a_normalisation_for_each_system_and_a_d
         "priors={Xe.beta_2: [0, 0.3], t_freeze_out: [0.12, 0.14], d_min: [0, 1], nucleon_width: [0.6, 1]}",
         "observables={points: 30, held_out: 5, fresh_events: 120}",
         "data={observables: [dNch_deta, v2_2], centrality: [0, 50]}",
-        "posterior.starts=4",
+        *("series=[{classes: [0, 5, 10, 20, 30, 40, 50]}]", "posterior.starts=4"),
     ]
     snakemake(tmp_path, changes=changes, config=SMALLEST)
     campaign = hicbayes.open_campaign(results := tmp_path / "results/smallest")
@@ -50,11 +50,11 @@ def test_the_users_own_parts_are_fitted_on_full_events(tmp_path):
             "model.t_freeze_out=0.135",
         ),
         *("data={files: mine.csv, observables: [own, dNch_deta]}", "emulator.iterations=20"),
-        *("series=[{classes: [0, 20, 40]}]", "validation={prior_truths: 2, events: 40}"),
+        "series=[{classes: [0, 20, 40]}]",
         "posterior={sigma_th: 0.01, chains: 2, starts: 4, warmup: 200}",
     ]
     config = ROOT / "config/own_parts.yaml"
-    snakemake(tmp_path, "validate", changes=changes, config=config)
+    snakemake(tmp_path, changes=changes, config=config)
     results = tmp_path / "results/own"
     first, second = (
         read(schemas.EVENTS, next(results.glob("events/*/*/hyper*/0-*.zarr"))).seed[at : at + 40] for at in (0, 40)
@@ -62,7 +62,6 @@ def test_the_users_own_parts_are_fitted_on_full_events(tmp_path):
     np.testing.assert_array_equal(first, second)
     ratio = pd.read_csv(results / "figures/data_XeXe5440.csv").query("observable == 'kaons_per_pion'").iloc[0]
     assert ratio["median"] == pytest.approx(0.17, rel=0.02)  # T_chem moves it further than that
-    assert pd.read_csv(results / "closure.csv").truths.max() == 2
     assert not list(results.glob("surrogate*"))
 
     file = tmp_path / "examples/observables.py"

@@ -244,7 +244,7 @@ def test_an_emulator_never_extrapolates(toy, value):
     points[1, 0] = value
     with pytest.raises(HicbayesError, match=r"k_sat = \S+ is outside the range 0\.2 to 1"):
         predict(emulator, observables, points)
-    with pytest.raises(HicbayesError, match="other priors"):
+    with pytest.raises(HicbayesError, match="outside the range"):
         Analysis(analysis_of(toy).systems, PRIORS | {"k_sat": (0.1, 1)}, Likelihood()).model()
 
 
@@ -252,7 +252,7 @@ def test_a_prediction_covers_both_the_points_and_their_errors():
     spread = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)[:, None]
     value = np.hstack([5 * np.exp(0.3 * spread), 0.3 * spread])
     columns = {"value": value, "error": np.column_stack([0.4 * value[:, 0], np.full(2000, 0.4)])}
-    index = {"observable": ("datum", ["dNch_deta", "nsc_4_2"])}
+    index = {"observable": ("datum", ["dNch_deta", "nsc_4_2"]), "logarithmic": ("datum", [True, False])}
     found = summarise(xr.Dataset({key: (("point", "datum"), own) for key, own in columns.items()}, index))
     end = stats.norm(0, 0.5).ppf(0.95)
     expected = [[5 * np.exp(-end), -end], [5, 0], [5 * np.exp(end), end]]
@@ -303,7 +303,7 @@ LINE_TARGET = Target(np.array([0.2]), np.array([[0.1**2]]))
 
 @pytest.fixture(scope="module")
 def tree():
-    return sample(Line(0.03), LINE_TARGET, TWO_FREE, Posterior(draws=4000), [1])
+    return sample(Line(0.03), LINE_TARGET, TWO_FREE, Posterior(draws=4000), [1], space=SPACE)
 
 
 def test_lp_and_energy_mean_what_arviz_expects(tree):

@@ -79,7 +79,7 @@ def compiled_rates(states, derivatives, coefficients):
     out, tables = grid(np.zeros((len(states), 4))), xp.zeros((1, len(Medium._fields), TABLE_ROWS), np.float32)
     second = grid(np.pad(derivatives.reshape(-1, 6), ((0, 0), (0, len(State._fields) - 6))))
     DEVICE.build(Kernel("rates", rates, State, Medium, Step))(
-        grid(states), second, tables, out, xp.zeros((1, 3), np.int32), Step(*[0.0] * 6)
+        grid(states), second, tables, out, xp.zeros((1, 4), np.int32), xp.zeros((1, len(Step._fields)), np.float32)
     )
     return DEVICE.to_host(out).swapaxes(2, 3).reshape(-1, 4).astype(float)
 
