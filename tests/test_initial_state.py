@@ -13,6 +13,7 @@ from hicbayes.physics.initial.base import cell_centres
 from hicbayes.physics.initial.sampling import by_entropy, by_impact_parameter
 from hicbayes.physics.medium.lattice import analytic_s95p
 from hicbayes.physics.nuclei.collisions import Collisions, attempt
+from hicbayes.physics.nuclei.configurations import read_configurations
 from hicbayes.physics.nuclei.nucleons import sample_nucleons
 from hicbayes.physics.nuclei.shapes import NUCLEI, Nucleus
 from hicbayes.physics.nuclei.systems import BEAMS, SYSTEMS, beam_between
@@ -249,3 +250,10 @@ def test_neon_uranium_and_small_systems_collide(collision, initial_state):
 def test_an_incomplete_collision_is_refused(collision, message):
     with pytest.raises(HicbayesError, match=message):
         load(settings={"collisions.X": collision, "systems": "X"})
+
+
+@pytest.mark.parametrize(("order", "header"), [("xyzt", False), ("txyz", False), ("ztxy", True)])
+def test_the_isospin_in_a_file_of_nucleons_is_never_a_coordinate(tmp_path, order, header):
+    nucleons = pd.DataFrame(np.random.default_rng(1).normal(0, 1.5, (8, 3)), columns=list("xyz")).assign(t=[0, 1] * 4)
+    nucleons[list(order)].to_csv(file := tmp_path / "helium.csv", header=header, index=False)
+    np.testing.assert_allclose(read_configurations(file, 4).reshape(8, 3), nucleons[list("xyz")], rtol=1e-6)

@@ -173,3 +173,12 @@ def test_a_heavier_daughter_decays_before_its_parent(user_files):
     table = load_hadrons(user_files / "heavier_daughter")
     order = table.ids[list(table.daughters_first())].tolist()
     assert order.index(10311) < order.index(10313)
+
+
+@pytest.mark.parametrize("order", ["xye", "yxe", "exy"])
+def test_a_list_of_cells_is_read_by_the_names_of_its_columns(tmp_path, order):
+    y, x = np.indices((6, 6)) - 2.5
+    density = np.exp(-(x**2) - y**2 / 3)
+    cells = pd.DataFrame({"x": x.ravel(), "y": y.ravel(), "e": density.ravel()})
+    cells[list(order)].to_csv(tmp_path / "cells.csv", index=False)
+    np.testing.assert_allclose(next(read_profiles([tmp_path / "cells.csv"])).density, density, rtol=1e-6)

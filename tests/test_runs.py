@@ -80,6 +80,15 @@ def test_design_and_observables_may_be_in_separate_files_in_any_order():
         pd.testing.assert_frame_equal(one, other)
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_run_with_an_empty_cell_is_left_out(separator):
+    table = runs()
+    table.iloc[0, 4:], table.iloc[5, 3] = np.nan, np.nan
+    table.to_csv("a.csv", sep=separator)
+    design = load(settings={"runs.files.A": "a.csv"}).tables["A"].design
+    np.testing.assert_allclose(design, table.dropna()[list(TRUTH)])
+
+
 def test_the_built_in_yields_are_compared_only_once_the_charges_are_known():
     runs().rename(columns=lambda name: name.replace("dNch_deta", "dN_dy_pion").replace("0-10", "0-5")).to_csv("a.csv")
     settings = {"runs.files.PbPb2760": "a.csv"}

@@ -8,6 +8,7 @@ from hicbayes.physics import HBAR_C
 from hicbayes.physics.hydro.tensors import EnergyMomentum, Flow, Traceless, rest_frame_shear
 from hicbayes.physics.prehydro.matching import Matched, landau_match
 from hicbayes.profiles.profile import Profile, checked_grid
+from hicbayes.support.delimited import named_first
 
 _TENSOR_COLUMNS, _FLUID_COLUMNS, _IDEAL_FLUID_COLUMNS = 12, 18, 11
 _ROUNDING = 0.005  # relative, of superMC's coordinates, which have three digits
@@ -69,6 +70,8 @@ def _with_motion(profile: Profile, flow: Flow, shear: Traceless) -> Profile:
 
 def from_cells(name: str, table: np.ndarray, header: str) -> Profile:
     """Of several rapidities, the one nearest to 0 is taken."""
+    if table.shape[1] == 3:
+        table = named_first(header, table, ("x", "y"))
     rapidity, x, y, density = _columns(table, header)
     if rapidity is not None:
         table = table[table[:, rapidity] == table[np.abs(table[:, rapidity]).argmin(), rapidity]]

@@ -71,8 +71,8 @@ def separator_of(lines: Sequence[str]) -> str:
     return max(_SEPARATORS, key=score)
 
 
-def read_numbers(text: str, first_line: int = 1) -> tuple[str, np.ndarray]:
-    """A table of numbers alone, and the titles and comments above it."""
+def read_numbers(text: str, first_line: int = 1, gaps: bool = False) -> tuple[str, np.ndarray]:
+    """A table of numbers alone, and the titles and comments above it. With `gaps`, an empty cell is NaN."""
     lines = text.split("\n")
     separator = separator_of(lines)
 
@@ -81,19 +81,24 @@ def read_numbers(text: str, first_line: int = 1) -> tuple[str, np.ndarray]:
         return sum(map(_is_numeric, cells)) > len(list(filter(None, cells))) / 2
 
     start = next((i for i, line in enumerate(lines) if is_a_row(line)), len(lines))
-    body = "\n".join(lines[start:]).replace('"', "")
+    body = "\n".join(lines[start:]).replace('"', "").replace("\N{MINUS SIGN}", "-")
     body = body if separator == "," else body.replace(",", ".")
-    numbered = {i: row for i, line in enumerate(body.split("\n"), first_line + start) if (row := line.rstrip(",;|\t "))}
+    numbered_lines = dict(enumerate(body.split("\n"), first_line + start))
+    numbered = {i: row for i, line in numbered_lines.items() if (row := line.rstrip(",;|\t "))}
     rows = {i: row for i, row in numbered.items() if not re.match(r"\s*#+(\s|$)", row)}
     if not rows:
         raise ValueError("it holds no rows of numbers")
     delimiter = None if separator == SPACES else separator
+    if gaps and delimiter:
+        width = max(row.count(delimiter) for row in rows.values()) + 1
+        whole = {i: numbered_lines[i].split(delimiter)[:width] for i in rows}
+        rows = {i: delimiter.join(cell.strip() or "nan" for cell in cells) for i, cells in whole.items()}
     try:
         return "\n".join(lines[:start]), np.loadtxt(list(rows.values()), delimiter=delimiter, comments=None, ndmin=2)
     except ValueError as error:  # which counts rows, not lines
         width = len(next(iter(rows.values())).split(delimiter))
         for line, row in rows.items():
-            for cell in (cell for cell in row.split(delimiter) if math.isnan(to_number(cell))):
+            for cell in (cell for cell in row.split(delimiter) if cell != "nan" and math.isnan(to_number(cell))):
                 raise ValueError(f"line {line} has {cell.strip()!r} for a number") from None
             if len(row.split(delimiter)) != width:
                 raise ValueError(
@@ -102,13 +107,26 @@ def read_numbers(text: str, first_line: int = 1) -> tuple[str, np.ndarray]:
         raise error
 
 
-def read_named_numbers(path: Path, most_bytes: int = MOST_BYTES) -> pd.DataFrame:
-    """A table of numbers, whose columns the line above them names. Units in brackets are left out of the names."""
-    text = read_text(path, most_bytes)
-    header, table = read_numbers(text)
+def _names_in(header: str, separator: str) -> list[str]:
+    """Of the last line, without units in brackets."""
     lines = [line for line in header.split("\n") if line.strip(' \t,;|"')] or [""]
-    bare = re.sub(r"\s*(\[.*?\]|\(.*?\))", "", lines[-1]).lstrip("# ")
-    names = _cells(bare.rstrip(",;|\t "), separator_of(text.split("\n")))
+    return _cells(re.sub(r"\s*(\[.*?\]|\(.*?\))", "", lines[-1]).lstrip("# ").rstrip(",;|\t "), separator)
+
+
+def named_first(header: str, table: np.ndarray, wanted: Sequence[str]) -> np.ndarray:
+    """The table with these columns at its start, if the line above it names them."""
+    for separator in _SEPARATORS:
+        names = [name.lower() for name in _names_in(header, separator)]
+        if len(names) == table.shape[1] and all(names.count(name) == 1 for name in wanted):
+            return table[:, [*map(names.index, wanted), *(i for i, name in enumerate(names) if name not in wanted)]]
+    return table
+
+
+def read_named_numbers(path: Path, most_bytes: int = MOST_BYTES) -> pd.DataFrame:
+    """A table of numbers, whose columns the line above them names. An empty cell is NaN."""
+    text = read_text(path, most_bytes)
+    header, table = read_numbers(text, gaps=True)
+    names = _names_in(header, separator_of(text.split("\n")))
     if len(names) != table.shape[1]:
         raise ValueError(f"it has {table.shape[1]} columns of numbers, but the line above them has {len(names)} names")
     return pd.DataFrame(table, columns=names)

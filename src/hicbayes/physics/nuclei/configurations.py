@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hicbayes.physics.nuclei.shapes import LARGEST_RADIUS, MOST_NUCLEONS
-from hicbayes.support.delimited import read_numbers, read_text
+from hicbayes.support.delimited import named_first, read_numbers, read_text
 from hicbayes.support.errors import HicbayesError
 
 _MOST_BYTES = 200_000_000
@@ -23,7 +23,7 @@ def _array_in(path: Path) -> np.ndarray:
             if len(file) != 1 or not isinstance(dataset := next(iter(file.values())), h5py.Dataset):
                 raise ValueError("it must hold one dataset, as TRENTo's files of nuclei do")
             return dataset[()]
-    return read_numbers(read_text(path, _MOST_BYTES))[1]
+    return named_first(*read_numbers(read_text(path, _MOST_BYTES)), ("x", "y", "z"))
 
 
 def _as_positions(array: np.ndarray, nucleons: int | None) -> np.ndarray:
@@ -40,6 +40,8 @@ def _as_positions(array: np.ndarray, nucleons: int | None) -> np.ndarray:
         )
     if nucleons not in (None, array.shape[1]):
         raise ValueError(f"it has {array.shape[1]} nucleons in a configuration, not {nucleons}")
+    if array.shape[2] == 4 and (array[..., 0] % 1 == 0).all() and (array[..., 3] % 1 != 0).any():
+        array = array[..., 1:]  # after a label or the isospin
     positions = np.array(array[..., :3], np.float32)
     radius = np.sqrt((positions**2).sum(-1).mean(-1))
     for row in np.flatnonzero(~((radius > _LEAST_RADIUS / 10) & (radius < 2 * LARGEST_RADIUS)))[:1]:
