@@ -10,12 +10,14 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import Row, campaign, events, peers
+from benchmarks.early_stage import early_stage
 from hicbayes.campaign.plan import Plan
 from hicbayes.config import load
 from verification import REFERENCES
 
 PARTS = {
-    part.__name__: part for part in (events.one_core, events.two_cores, events.many_events, events.start_up, events.gpu)
+    part.__name__: part
+    for part in (events.one_core, events.two_cores, events.many_events, events.start_up, early_stage, events.gpu)
 }
 
 
