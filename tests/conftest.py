@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from hicbayes.kernels.device import select_device
 from verification import REFERENCES, ROOT
@@ -16,6 +17,12 @@ def compile_once(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("jax")))
         patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_a_worker():
+    with threadpool_limits(1):
         yield
 
 

@@ -241,10 +241,10 @@ def predicted(folder, capsys, *options):
 def test_the_last_result_outlives_a_failed_rerun_and_a_single_target(finished, capsys):
     before, prediction = published(finished), predicted(finished, capsys)
     changes = ["emulator.variance=0.9"]
-    Plan(load(TINY, changes), finished / "results/tiny").main_posterior().mkdir(
-        parents=True
-    )  # as if it had been damaged
-    snakemake(finished, changes=changes, succeeds=False)
+    damaged = Plan(load(TINY, changes), finished / "results/tiny").emulator("XeXe5440")
+    damaged.mkdir()
+    assert "missing or damaged" in snakemake(finished, changes=changes, succeeds=False)
+    damaged.rmdir()
     assert published(finished) == before
     assert "Nothing to be done" in snakemake(finished, "validate")
 
@@ -282,8 +282,9 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     own_files.append(shutil.copytree(results / POSTERIOR, results / "posterior/kept.zarr"))
     changes = [
         "events.scenario_check=40",
-        f"scenarios.shape={{collisions: {{XeXe5440: {{nucleus: {{gamma: 30}}}}}}, data: {{files: '{name}'}}}}",
+        f"data.files='{name}'",
         "scenarios.hot={priors: {t_chem: [0.16, 0.165]}, likelihood: {theory_fitted: 0.5}}",
+        "scenarios.hot.collisions={XeXe5440: {nucleus: {gamma: 30}}}",
         "scenarios.lost={series: [{observables: v3_2, pt_min: 3, pt_max: 6}]}",
     ]
 
@@ -307,10 +308,10 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
         (medians["hot", "k_sat"] - medians["all-points", "k_sat"]) / spread, abs=2e-3
     )
     assert 0 < medians["hot", "sigma_th"] < 0.5
-    assert k_sat.components.to_dict() == {"baseline": 40, "all-points": 40, "shape": 41, "hot": 40}
+    assert k_sat.components.to_dict() == {"baseline": 41, "all-points": 41, "hot": 41}
     assert k_sat.log_evidence.dropna().index.tolist() == ["all-points", "hot"]
-    assert not (results / "scenarios/shape/surrogate.zarr").exists()
-    assert verdicts.set_index("check").verdict[["scenario lost", "closure"]].tolist() == ["fail", "warn"]
+    assert not (results / "scenarios/hot/surrogate.zarr").exists()
+    assert verdicts.set_index("check").verdict[["scenario lost", "closure"]].tolist() == ["fail", "not run"]
     page = (results / "report.html").read_text()
     assert "<b>Fail: scenario lost.</b> It has no result: in much of the prior" in page
     assert "&lt;b&gt;$(touch x).csv" in page
@@ -321,12 +322,12 @@ def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
     assert re.search(r"Failed: \S+/lost/surrogate\S+\n  in much of the prior", capsys.readouterr().out)
 
     # Two scenarios go, and the job of a new one crashes.
-    changes[1:] = ["scenarios.crash={emulator: {iterations: 11}}"]
+    changes[2:] = ["scenarios.crash={emulator: {iterations: 11}}"]
     emulator = Plan(load(TINY, changes), results).scenarios["crash"].emulator("XeXe5440")
     emulator.mkdir(parents=True)  # as if it had been damaged
     assert "written all the same" in snakemake(finished, changes=changes, succeeds=False)
     assert "Fail: scenario crash." in (results / "report.html").read_text()
-    assert [path for path in results.rglob("scenarios/*") if path.name in ("shape", "hot", "lost")] == []
+    assert [path for path in results.rglob("scenarios/*") if path.name in ("hot", "lost")] == []
     assert all(path.exists() for path in own_files)
 
 
@@ -380,12 +381,14 @@ def test_predict_returns_the_emulators_observables(plan, capsys):
 
 def test_predict_covers_the_posterior(folder, plan, capsys):
     stores = read(schemas.EMULATOR, plan.emulator("XeXe5440")), read(schemas.OBSERVABLES, plan.observables("XeXe5440"))
-    values = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR), PAPER.variables)).value.values[:, 0]
+    model = predict(*stores, samples_of(arviz.from_zarr(plan.folder / POSTERIOR), PAPER.variables)).isel(datum=0)
+    values = model.value.values
+    with_errors = values * np.random.default_rng(1).lognormal(0, model.error / values)
     central = predicted(folder, capsys).iloc[0]
     assert list(central.index[4:]) == ["value", "error", "q05", "q95"]
     at_a_point = predicted(folder, capsys, "--set=k_sat=0.5").error[0]
     assert central.error >= 0.9 * values.std() > at_a_point
-    assert ((central.q05 < values) & (values < central.q95)).mean() == pytest.approx(0.9, abs=0.04)
+    assert ((central.q05 < with_errors) & (with_errors < central.q95)).mean() == pytest.approx(0.9, abs=0.04)
 
 
 def test_interpolated_initial_states_match_direct_ones(plan):

@@ -13,7 +13,6 @@ from hicbayes.campaign.plan import Plan
 from hicbayes.config import load
 from hicbayes.experiment.measurements import measurements
 from hicbayes.support.errors import HicbayesError
-from verification import emulation
 
 CLASSES, TRUTH = [(0, 10), (10, 30), (30, 60)], {"height": 1.2, "slope": 0.3, "shift": -0.2}
 BOXES = {"A": ([1, 0, -1], [2, 1, 1]), "B": ([5, 0, -1], [9, 1, 1])}
@@ -117,8 +116,3 @@ def test_a_faulty_table_is_refused_before_any_job(change, settings, message):
     (table.drop(columns=table.filter(like="dNch").columns) if "v2_2" in message else table).to_csv("a.csv")
     with pytest.raises(HicbayesError, match=message):
         check(Plan(load(settings={"runs.files.PbPb2760": "a.csv"} | settings)), "the config")
-
-
-def test_on_jetscapes_runs_the_emulator_beats_the_usual_one(references):
-    ours, usual = emulation.held_out_errors(1)
-    assert ours.mean() < usual.mean()

@@ -84,7 +84,15 @@ def test_the_papers_trunk_is_densenet_121():
     assert sum(leaf.size for leaf in jax.tree.leaves(weights)) == pytest.approx(7.0e6, rel=0.02)
 
 
-def test_the_paper_preset_trains_on_a_few_events():
+@pytest.fixture
+def quick_compiler():
+    """For runs so short that optimising them takes longer."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+def test_the_paper_preset_trains_on_a_few_events(quick_compiler):
     paper, system = load(ROOT / "config/paper.yaml", ["surrogate.epochs=1", "surrogate.batch=4"]), SYSTEMS["XeXe5440"]
     runs = [Run(block, PAPER.point(k_sat=0.5 + block.number / 50)) for block in blocks(system, 30, 1)[:4]]
     events = simulate(runs, Model(dx=0.5), "cpu")
@@ -102,7 +110,7 @@ def test_yields_and_mean_momenta_are_positive_whatever_the_network_says(output):
     assert np.log(values[predictor.scalars[-1]]) == pytest.approx(output, abs=1e-12)
 
 
-def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path):
+def test_training_that_is_stopped_and_resumed_ends_the_same(tmp_path, quick_compiler):
     system, model = SYSTEMS["XeXe5440"], Model(dx=0.6)
     runs = [Run(block, PAPER.point(k_sat=0.5 + block.number / 50)) for block in blocks(system, 40, 1)]
     settings = Surrogate(blocks=(1,), growth=2, width=8, head_epochs=3, epochs=3, batch=8)

@@ -5,9 +5,14 @@ from hicbayes.surrogate.nodes import interpolated_parameters
 ENVIRONMENT = "../../envs/compiler.yaml"
 
 
+def frozen_plan():
+    """Snakemake asks for a job's resources as it starts the job, when the user may have edited a file."""
+    return start.frozen if start else plan
+
+
 def averaging_threads(wildcards):
     """Initial states that are found anew at each point are worth a second core."""
-    own = plan.branches[wildcards.get("branch", LAST)].campaign
+    own = frozen_plan().branches[wildcards.get("branch", LAST)].campaign
     return 2 if interpolated_parameters(own.chain, own.space, own.system(wildcards.system)) is None else 1
 
 
@@ -16,7 +21,7 @@ def requests(rule):
 
     def cost(wildcards):
         given = {name: resource.raw for name, resource in workflow.get_rule(rule).resources.items()}
-        return costs.estimate(plan, rule, wildcards, on_gpu=campaign.device == "gpu" or asks_for_gpu(given))
+        return costs.estimate(frozen_plan(), rule, wildcards, on_gpu=campaign.device == "gpu" or asks_for_gpu(given))
 
     return {
         "runtime": lambda wildcards, attempt: costs.minutes_to_request(cost(wildcards), attempt),

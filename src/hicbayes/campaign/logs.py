@@ -59,6 +59,7 @@ def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool =
     """
     logging.basicConfig(format=f"[{rule}] %(message)s", force=True)
     logging.raiseExceptions = False  # a full disk is reported once, and not for each line
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # nor for each chunk that zarr was still writing
     log.setLevel(logging.INFO)
     start, entry = time.monotonic(), Log("running", rule, process=os.getpid(), expected_seconds=expected_seconds)
     origin = {"host": platform.node(), "began": time.time()}

@@ -56,6 +56,7 @@ class Start:
         self.remarks = remarks + self._replayed
         self.plan = Plan(plan.campaign, sources=sources)
         self.snapshot = Snapshot(self.plan)
+        self.frozen = self.plan  # from `begin` on, it reads the snapshot's files
 
     def stale(self, targets: Sequence[str]) -> set[str]:
         """The targets that exist, but for other settings. Without .snakemake/, Snakemake itself could not tell."""
@@ -77,7 +78,9 @@ class Start:
             write_text(json.dumps(self._named_after), folder / _OWNERS)
         if self._replayed:
             write_text("\n".join([*self._replayed, ""]), folder / "logs" / f"replay-{self.plan.events_folder.name}.txt")
-        return self.snapshot.write()
+        for_jobs = self.snapshot.write()
+        self.frozen = plan_of(self.snapshot.for_jobs())
+        return for_jobs
 
 
 def _cause_of_absence(plan: Plan, branch: Plan, store: Path, failed: dict[Path, str]) -> str | None:
