@@ -31,7 +31,7 @@ from verification import REFERENCES, ROOT
 CELLS = 224
 DX, TAU_0 = 0.14, 0.2  # fm
 T_FREEZE_OUT, E_FREEZE_OUT = 0.140, 0.14324  # GeV, and GeV/fm^3 there in s95p-v1
-PARAMETERS = config.load(ROOT / "config/checks/music.yaml").parameters
+PARAMETERS = config.load(ROOT / "config/checks/music.yaml").space.point()
 OSU_HYDRO_EOS_ROWS = 100_000  # fixed when it is compiled
 
 log = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ WALKERS = 300  # the paper's
 
 def scikit_learn_processes(emulator):
     """On the 15 parameters alone, as in the paper, which is the cheaper."""
-    for k in np.flatnonzero(emulator.in_likelihood):
+    for k in range(emulator.sizes["component"]):
         one = emulator.isel(component=k)
         kernel = one.amplitude.item() * RBF(one.lengthscale.values) + WhiteKernel(one.noise.item())
         yield GaussianProcessRegressor(kernel, optimizer=None).fit(one.inputs.values, one.targets.values)
