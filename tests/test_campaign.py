@@ -272,7 +272,8 @@ def test_the_report_holds_the_validation(plan):
     assert page.index("In a calibration on 2 known truths") < page.index('<h2 id="closure">')
 
 
-def test_an_own_study_with_scenarios_of_every_kind(finished, capsys):
+def test_an_own_study_with_scenarios_of_every_kind(finished, capsys, monkeypatch):
+    monkeypatch.chdir(finished)
     name, results = "<b>$(touch x).csv", finished / "results/tiny"
     rows = "System;Observable;Centrality_low;Centrality_high;Value;Error\nXeXe5440;v2_4;20;30;0,07;0,01\n"
     (finished / name).write_text(rows)
