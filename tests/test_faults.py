@@ -63,7 +63,8 @@ def status(folder, capsys):
 
 
 def test_a_killed_campaign_resumes_to_the_same_stores(unbroken, tmp_path):
-    assert len(list(kills.run_with_kills(tmp_path, UNTIL_EVENTS, unbroken, 3, random.Random(1)))) == 3
+    # If the check's job is killed first, Snakemake finishes the other two, and leaves no job for a third kill.
+    assert len(list(kills.run_with_kills(tmp_path, UNTIL_EVENTS, unbroken, 3, random.Random(1)))) in (2, 3)
     assert kills.differences(unbroken, tmp_path) == []
 
 
