@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, tile_source
+from hicbayes.kernels.program import Kernel, parameter_list, strip_source
+from hicbayes.kernels.sweep import sweep_source
 from hicbayes.support.cache import cached_file, digest
 from hicbayes.support.errors import HicbayesError
 
@@ -22,11 +23,15 @@ _FLAGS = shlex.split(
 
 
 def source(kernel: Kernel) -> str:
-    count = len(kernel.fields._fields)
     return f"""
 #include <math.h>
 #ifdef __SSE__
 #include <xmmintrin.h>
+#endif
+#ifdef __AVX512F__
+#define LANES 16
+#else
+#define LANES 8
 #endif
 #define MIN(a, b) (a < b ? a : b)
 #define MAX(a, b) (a > b ? a : b)
@@ -35,23 +40,9 @@ void {kernel.name}({parameter_list()}) {{
     const unsigned control = _mm_getcsr();
     _mm_setcsr(control | 0x8040);  /* flush denormal numbers, which are slow, to zero */
 #endif
-    for (const int* tile = tiles; tile < tiles + 4 * tile_count; tile += 4) {{
-{tile_source(kernel)}
-        const long left = tile[1];
-        for (long row = tile[0]; row < tile[0] + {TILE_HEIGHT}; row++) {{
-            /* A tile reads some 150 separate runs of memory, too many for the processor to foresee. */
-            for (int field = 0; field < {count}; field++) {{
-                const long ahead = (row * {count} + field) * nx + left + {2 * TILE_WIDTH};
-                __builtin_prefetch(first + ahead - {2 * count} * nx);
-                __builtin_prefetch(first + ahead + {2 * count} * nx);
-                __builtin_prefetch(second + ahead);
-                __builtin_prefetch(out + ahead, 1);
-            }}
-            #pragma omp simd
-            for (long x = left; x < left + {TILE_WIDTH}; x++) {{
-{cell_source(kernel)}
-            }}
-        }}
+    for (int number = 0; number < strip_count; number++) {{
+{strip_source(kernel)}
+{sweep_source(kernel)}
     }}
 #ifdef __SSE__
     _mm_setcsr(control);
@@ -99,9 +90,9 @@ def build(kernel: Kernel) -> Callable[..., None]:
     function.argtypes = [ctypes.c_void_p] * 6 + [ctypes.c_int] * 2
     function.restype = None
 
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: np.ndarray) -> None:
+    def launch(first: Any, second: Any, tables: Any, out: Any, strips: np.ndarray, scalars: np.ndarray) -> None:
         function(
-            *(array.ctypes.data for array in (first, second, tables, out, tiles, scalars)), len(tiles), out.shape[-1]
+            *(array.ctypes.data for array in (first, second, tables, out, strips, scalars)), len(strips), out.shape[-1]
         )
 
     return launch

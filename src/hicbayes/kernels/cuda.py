@@ -1,15 +1,15 @@
-"""A kernel as a float32 CUDA kernel, with one thread per cell."""
+"""A kernel as a float32 CUDA kernel, with a block of threads for each strip."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, cell_source, parameter_list, tile_source
+from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, parameter_list, strip_source, trace
+from hicbayes.kernels.symbols import Program, assignments
 
 OPTIONS = ("--use_fast_math",)
-TILES_PER_BLOCK = 2
-BLOCK = (TILE_WIDTH, TILE_HEIGHT, TILES_PER_BLOCK)
+BLOCK = (STRIP_UNIT, STRIP_HEIGHT, 1)
 
 
 def source(kernel: Kernel) -> str:
@@ -17,13 +17,13 @@ def source(kernel: Kernel) -> str:
 #define MIN(a, b) fminf(a, b)
 #define MAX(a, b) fmaxf(a, b)
 extern "C" __global__ void __launch_bounds__({np.prod(BLOCK)}) {kernel.name}({parameter_list()}) {{
-    const int number = blockIdx.x * {TILES_PER_BLOCK} + threadIdx.z;
-    if (number >= tile_count) return;
-    const int* tile = tiles + 4 * number;
-    const long long row = tile[0] + threadIdx.y;
-    const int x = tile[1] + threadIdx.x;
-{tile_source(kernel)}
-{cell_source(kernel)}
+    const int number = blockIdx.x;
+{strip_source(kernel)}
+    const long long row = first_row + threadIdx.y;
+    #pragma unroll 1
+    for (int x = left + threadIdx.x; x < right; x += {STRIP_UNIT}) {{
+{assignments(trace(kernel, Program()))}
+    }}
 }}
 """
 
@@ -35,10 +35,9 @@ def build(kernel: Kernel) -> Callable[..., None]:
 
 
 def launcher(function: Callable[..., None]) -> Callable[..., None]:
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: Any, scalars: Any) -> None:
-        if len(tiles):  # CUDA refuses an empty launch
-            sizes = np.int32(len(tiles)), np.int32(out.shape[-1])
-            blocks = -(-len(tiles) // TILES_PER_BLOCK)
-            function((blocks,), BLOCK, (first, second, tables, out, tiles, scalars, *sizes))
+    def launch(first: Any, second: Any, tables: Any, out: Any, strips: Any, scalars: Any) -> None:
+        if len(strips):  # CUDA refuses an empty launch
+            sizes = np.int32(len(strips)), np.int32(out.shape[-1])
+            function((len(strips),), BLOCK, (first, second, tables, out, strips, scalars, *sizes))
 
     return launch

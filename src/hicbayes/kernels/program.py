@@ -1,23 +1,66 @@
 """What a kernel is: a function of one cell's neighbourhood, and the memory that it reads.
 
-A grid is an array [event, y, field, x], so that the fields of one row lie together. A kernel runs on a list of tiles.
-Each tile is four integers: its first row (event * ny + y), its first column, the number of its event's table, and that
-of its event's scalars. Tables are an array [table, column, row], and scalars an array [event, scalar].
+A grid is an array [event, y, field, x], so that the fields of one row lie together. A kernel runs on a list of strips,
+each STRIP_HEIGHT rows high and a multiple of STRIP_UNIT cells long. Tables are an array [table, column, row], and scalars
+an array [event, scalar].
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.symbols import Program, Real, c_text
+from hicbayes.kernels.symbols import Program, Real, Symbol
 
-TILE_WIDTH = 16  # one AVX-512 vector of float32
-TILE_HEIGHT = 4
+STRIP_UNIT = 16  # one AVX-512 vector of float32
+STRIP_HEIGHT = 4
 TABLE_ROWS = 4096  # a power of two
 
 # The fields of the cell at the offset (x, y), as a named tuple.
 type Stencil[Fields] = Callable[[int, int], Fields]
+
+
+class Strip(NamedTuple):
+    """The five integers by which a kernel knows it."""
+
+    first_row: Any  # event * ny + y
+    left: Any
+    right: Any  # one past its last column
+    table: Any
+    event: Any
+
+
+def once(stencil: Stencil[Sequence[Real]]) -> Stencil[Sequence[Real]]:
+    """Marks values that neighbouring cells have in common. A CPU works them out once, and a GPU in each thread."""
+    known = functools.cache(stencil)
+    program = next((value.program for value in known(0, 0) if isinstance(value, Symbol)), None)
+    return program.keep(known(0, 0)) if isinstance(program, Keeper) else known
+
+
+def then(*values: Real) -> Sequence[Real]:
+    """The same values. A CPU finishes them for a whole row first, so that one cell need not wait for the last."""
+    return once(lambda x, y: values)(0, 0)
+
+
+class Keeper(Program):
+    """A program that keeps the values marked by `once` in memory."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kept: list[Sequence[Real]] = []
+        self.reads: dict[str, tuple[int, int, int, int]] = {}  # by symbol: which of `kept`, which value, x and y
+
+    def keep(self, values: Sequence[Real]) -> Stencil[Sequence[Real]]:
+        number = len(self.kept)
+        self.kept.append(values)
+
+        def read(index: int, x: int, y: int) -> Symbol:
+            symbol = self.define(f"KEPT_{number}({index}, {x}, {y})")
+            self.reads[symbol.name] = number, index, x, y
+            return symbol
+
+        return lambda x, y: [read(index, x, y) for index in range(len(values))]
 
 
 class Table[Columns]:
@@ -53,21 +96,21 @@ class Kernel(NamedTuple):
 
 def parameter_list() -> str:
     arrays = [f"const float* __restrict__ {name}" for name in ("first", "second", "tables")]
-    others = ["float* __restrict__ out", "const int* __restrict__ tiles", "const float* __restrict__ scalars"]
-    return ", ".join([*arrays, *others, "int tile_count", "int nx"])
+    others = ["float* __restrict__ out", "const int* __restrict__ strips", "const float* __restrict__ scalars"]
+    return ", ".join([*arrays, *others, "int strip_count", "int nx"])
 
 
-def tile_source(kernel: Kernel) -> str:
-    """C statements that find the table and the scalars of `tile`."""
+def strip_source(kernel: Kernel) -> str:
+    """C statements that find the place, the table and the scalars of the strip `number`."""
     names = kernel.scalars._fields
-    return f"const float* __restrict__ table = tables + tile[2] * {table_size(kernel)};" + "".join(
-        f"\nconst float {name} = scalars[tile[3] * {len(names)} + {i}];" for i, name in enumerate(names)
-    )
+    return f"""const int* strip = strips + {len(Strip._fields)} * number;
+const long long first_row = strip[0], left = strip[1], right = strip[2];
+const float* __restrict__ table = tables + strip[3] * {table_size(kernel)};
+""" + "\n".join(f"const float {name} = scalars[strip[4] * {len(names)} + {i}];" for i, name in enumerate(names))
 
 
-def cell_source(kernel: Kernel) -> str:
-    """C statements that update the cell at `row` and `x`, after `tile_source`, on a CPU or a GPU."""
-    program = Program()
+def trace(kernel: Kernel, program: Program) -> dict[str, Real]:
+    """The new values of the cell at `row` and `x`, by their places in C, for use after `strip_source`."""
     count = len(kernel.fields._fields)
 
     def stencil(grid: str) -> Stencil[Any]:
@@ -83,8 +126,7 @@ def cell_source(kernel: Kernel) -> str:
 
     scalars = kernel.scalars(*map(program.define, kernel.scalars._fields))
     results = list(kernel.function(stencil("first"), stencil("second"), Table(read_row), scalars))
-    stores = [f"out[(row * {len(results)} + {i}) * nx + x] = {c_text(value)};" for i, value in enumerate(results)]
-    return "\n".join(program.lines(results) + stores)
+    return {f"out[(row * {len(results)} + {i}) * nx + x]": value for i, value in enumerate(results)}
 
 
 def table_size(kernel: Kernel) -> int:

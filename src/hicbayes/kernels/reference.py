@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel, Stencil, Table
+from hicbayes.kernels.program import STRIP_HEIGHT, Kernel, Stencil, Strip, Table
 
 
 def build(kernel: Kernel) -> Callable[..., None]:
-    def launch(first: Any, second: Any, tables: Any, out: Any, tiles: np.ndarray, scalars: np.ndarray) -> None:
-        first_row, left, table, number = tiles.T[:, :, None, None]
-        event, y = np.divmod(first_row + np.arange(TILE_HEIGHT)[:, None], out.shape[1])
-        x = left + np.arange(TILE_WIDTH)
+    def launch(first: Any, second: Any, tables: Any, out: Any, strips: np.ndarray, scalars: np.ndarray) -> None:
+        if not len(strips):
+            return
+        whole = Strip(*strips.T)
+        x = np.concatenate([np.arange(*ends) for ends in zip(whole.left, whole.right, strict=True)])
+        first_row, _, _, table, number = strips.repeat(whole.right - whole.left, axis=0).T
+        event, y = np.divmod(first_row + np.arange(STRIP_HEIGHT)[:, None], out.shape[1])
 
         def stencil(grid: np.ndarray) -> Stencil[Any]:
             return lambda dx, dy: kernel.fields(*np.moveaxis(grid[event, y + dy, :, x + dx], -1, 0))

@@ -1,5 +1,6 @@
 """Numbers that record the arithmetic done on them, and print it as straight-line C."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _COMMUTATIVE = (np.add, np.multiply)
 
 
 class Program:
-    """A list of assignments in which no expression appears twice."""
+    """Assignments in which no expression appears twice."""
 
     def __init__(self) -> None:
         self._symbols: dict[str, Symbol] = {}
@@ -35,16 +36,6 @@ class Program:
             inputs = tuple(operand for operand in operands if isinstance(operand, Symbol))
             self._symbols[expression] = Symbol(self, f"v{len(self._symbols)}", c_type, expression, inputs)
         return self._symbols[expression]
-
-    def lines(self, results: list[Real]) -> list[str]:
-        """The assignments that the results depend on, in the order made."""
-        needed = {result.name for result in results if isinstance(result, Symbol)}
-        kept = []
-        for symbol in reversed(self._symbols.values()):
-            if symbol.name in needed:
-                needed.update(operand.name for operand in symbol.inputs)
-                kept.append(f"const {symbol.c_type} {symbol.name} = {symbol.expression};")
-        return kept[::-1]
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -65,6 +56,25 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __bool__(self) -> bool:
         raise TypeError("a kernel cannot branch on a cell's values: use numpy.minimum or numpy.maximum")
+
+
+def needed_for(values: Iterable[Real], known: set[str]) -> Iterator[Symbol]:
+    """What these values depend on, each just before its first use, which saves registers. It adds them to `known`."""
+    for value in values:
+        if isinstance(value, Symbol) and value.name not in known:
+            known.add(value.name)
+            yield from needed_for(value.inputs, known)
+            yield value
+
+
+def assignments(targets: dict[str, Real]) -> str:
+    """C statements that give each target its value."""
+    known: set[str] = set()
+    lines = []
+    for target, value in targets.items():
+        lines += [f"const {one.c_type} {one.name} = {one.expression};" for one in needed_for([value], known)]
+        lines.append(f"{target} = {c_text(value)};")
+    return "\n".join(lines)
 
 
 def c_text(value: Real) -> str:

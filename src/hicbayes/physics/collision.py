@@ -12,7 +12,7 @@ from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
 from hicbayes.physics.freezeout.surface import Surface
 from hicbayes.physics.hadronic.response import Response
 from hicbayes.physics.hadronic.species import HadronTable
-from hicbayes.physics.hydro.fluid import Fluid, at_rest, set_in_motion
+from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.model import Model
@@ -51,16 +51,16 @@ class Matter:
 class Event(NamedTuple):
     matter: Matter
     energy_density: Array  # [y, x] at its start, GeV/fm^3
-    motion: Array | None = None  # the flow and the stresses, as `set_in_motion` takes them
+    motion: Array | None = None  # the flow and the stresses, as in `Start`
     streamed_until: float | None = None  # fm
 
     @property
     def start(self) -> float:
         return self.streamed_until or self.matter.model.tau_0
 
-    def initial_state(self) -> State:
-        resting, regulator = at_rest(self.energy_density, self.matter.table, self.start), self.matter.model.regulator
-        return resting if self.motion is None else set_in_motion(resting, self.motion, self.start, regulator)
+    @property
+    def for_hydrodynamics(self) -> Start:
+        return Start(self.energy_density, self.start, self.motion)
 
     def within(self, rows: np.ndarray, columns: np.ndarray) -> "Event":
         """Cut to the rectangle that holds the marked rows and columns."""
@@ -85,15 +85,14 @@ class Outcome(NamedTuple):
 
 
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
-    """Evolve events side by side. With snapshot times, even none, the decoupled matter is all evolved too."""
+    """Evolve events side by side. Snapshot times, even none, are for one event, of which all matter is then evolved at model.dx."""
     matters = list(dict.fromkeys(event.matter for event in events))
     matter_of = np.array([matters.index(event.matter) for event in events])
     model, device = matters[0].model, matters[0].device
-    initial = [event.initial_state() for event in events]
-    tables, starts = np.array([matter.table for matter in matters]), np.array([event.start for event in events])
-    fluid = Fluid(initial, tables, matter_of, model, device, starts)
-    shapes = [] if snapshot_times is None else [event.energy_density.shape for event in events]
-    surface, history, snapshots = evolve(fluid, snapshot_times or (), shapes)
+    tables = np.array([matter.table for matter in matters])
+    fluid = Fluid([event.for_hydrodynamics for event in events], tables, matter_of, model, device)
+    shape = None if snapshot_times is None else events[0].energy_density.shape
+    surface, history, snapshots = evolve(fluid, snapshot_times or (), shape)
 
     outcomes = {}
     for index, matter in enumerate(matters):
@@ -116,7 +115,7 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
             if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
                 raise EventFailure(event, Failure.ENTROPY_LOST)
             outcomes[event] = Outcome(
-                viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), [states[event] for states in snapshots]
+                viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), snapshots
             )
     return [outcomes[event] for event in range(len(events))]
 

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from enum import Enum
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from hicbayes.kernels.device import Array
-from hicbayes.physics.freezeout.decoupling import Slice, take_slice
+from hicbayes.kernels.program import STRIP_HEIGHT
+from hicbayes.physics.freezeout.decoupling import Reader, Slices
 from hicbayes.physics.freezeout.surface import Surface, SurfaceFinder
 from hicbayes.physics.hydro.fluid import THIN, Fluid
+from hicbayes.physics.hydro.layout import Spans, overlap
+from hicbayes.physics.hydro.spacing import next_spacings
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.support.errors import HicbayesError
 
-STEPS_PER_SLICE = 4
+STEPS_PER_SLICE = int(__import__("os").environ.get("X",4))
 LONGEST_LIFETIME = 100.0  # fm
-_LEAST_ALIVE = 0.7  # of a batch. To drop an event is to copy all others, so several go together
 
 
 class Failure(Enum):
@@ -43,81 +46,84 @@ class History(NamedTuple):
 class Evolution(NamedTuple):
     surface: Surface
     history: History
-    snapshots: list[list[State]]  # [time][event], on the grid of the event's initial profile
+    snapshots: list[State]  # on the grid of the initial profile
 
 
-def _coupled_entropies(now: Slice, fluid: Fluid) -> np.ndarray:
-    """[(all, at a bound of the regulator), event]."""
-    sums = [(now.field(name) * now.coupled).sum(axis=(1, 2)) for name in ("entropy", "regulated_entropy")]
-    return fluid.device.to_host(fluid.device.xp.stack(sums)) * fluid.model.dx**2
+class _Tally(NamedTuple):
+    """What the host needs to know of some slices."""
+
+    cells: np.ndarray  # [slice, row]: how many are coupled
+    entropy: np.ndarray  # [slice, row]: of those
+    regulated_entropy: np.ndarray
+    needed: Spans
 
 
-def _snapshot(fluid: Fluid, tau: float, shapes: Sequence[tuple[int, ...]]) -> list[State]:
-    grids = fluid.device.to_host(
-        fluid.now + float((tau - fluid.tau[0]) / fluid.clock.lag[0]) * (fluid.now - fluid.before)
-    )
-    windows = zip(grids, fluid.corner, shapes, strict=True)
-    return [State(*grid[y : y + ny, :, x : x + nx].swapaxes(0, 1)) for grid, (y, x), (ny, nx) in windows]
-
-
-def _padded(now: Slice, growth: tuple[tuple[int, int], ...], fluid: Fluid) -> Slice:
-    if not np.any(growth):
-        return now
-    pad, (in_y, in_x), none = fluid.device.xp.pad, growth, (0, 0)
-    readings = pad(now.readings, (none, in_y, none, in_x))
-    return Slice(now.tau, readings, pad(now.radius, (none, in_y, in_x)), pad(now.coupled, (none, in_y, in_x)))
-
-
-def _check_finite(fluid: Fluid) -> None:
-    finite = fluid.device.to_host(fluid.device.xp.isfinite(fluid.now).all(axis=(1, 2, 3)))
-    if not finite.all():
+def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
+    xp, (rows, _, nx) = fluid.device.xp, needed.shape
+    bands = needed.reshape(rows, -1, STRIP_HEIGHT, nx).any(axis=2)
+    parts = [
+        fluid.now.sum(axis=(1, 2, 3))[None],
+        slices.coupled.sum(axis=(2, 3), dtype=np.int32),
+        *xp.einsum("sryfx,sryx->fsr", slices.readings[..., -2:, :], slices.coupled.astype(fluid.device.real)),
+        *(own.T for own in (bands.any(axis=2), bands.argmax(axis=2), bands[:, :, ::-1].argmax(axis=2))),
+    ]
+    together = fluid.device.to_host(xp.concatenate(parts, dtype=float))  # in one transfer
+    (total,), cells, entropy, regulated, used, left, right = np.split(together, np.cumsum([len(own) for own in parts[:-1]]))
+    if not (finite := np.isfinite(total)).all():
         raise EventFailure(fluid.events[~finite][0], Failure.NOT_FINITE)
+    spans = Spans((used * (left - nx // 2)).T, (used * (nx // 2 - right)).T)
+    return _Tally(cells, entropy * fluid.dx**2, regulated * fluid.dx**2, spans)
 
 
-def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shapes: Sequence[tuple[int, ...]] = ()) -> Evolution:
-    """Given the `shapes` of the profiles, all their matter is evolved, however long ago it decoupled."""
-    assert not (snapshot_times and np.ptp(fluid.tau)), "snapshots need events that start together"
-    to_host, count = fluid.device.to_host, len(fluid.events)
-    finder = SurfaceFinder(fluid)
-    lifetime, coupled_entropy, regulated_entropy = np.zeros((3, count))
+def _snapshot(fluid: Fluid, tau: float, shape: tuple[int, ...]) -> State:
+    back = float((fluid.tau[0] - tau) / fluid.lag[0])
+    (grid,) = fluid.device.to_host(fluid.now + back * (fluid.before - fluid.now))
+    window = np.tile(grid[:1, :, :1], (shape[0], 1, shape[1]))  # the border is vacuum
+    window[overlap(shape, fluid.shape)] = grid[overlap(fluid.shape, shape)]
+    return State(*window.swapaxes(0, 1))
+
+
+def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int, ...] | None = None) -> Evolution:
+    """Given the `shape` of one event's profile, its spacing stays, and its matter is evolved however long ago it decoupled."""
+    assert shape is None or len(fluid.events) == 1
+    finder, starts = SurfaceFinder(fluid), fluid.tau
+    lifetime, coupled_entropy, regulated_entropy = np.zeros((3, len(starts)))
     pending, snapshots = sorted(snapshot_times), []
 
-    earlier, now = None, take_slice(fluid)
-    initial_entropy = to_host(now.field("entropy").sum(axis=(1, 2))) * fluid.model.dx**2
-    entropy, regulated = _coupled_entropies(now, fluid)
-    decoupled_fraction = 1 - entropy / np.maximum(initial_entropy, 1e-30)
+    reader = Reader(fluid, fluid.tau[None], fluid.lag[None])
+    reader.read(0)
+    slices, moves = reader.slices(), []
+    tally = _tally(slices, slices.coupled[0] | (fluid.field(fluid.now, "energy") > (THIN / 10 if shape else THIN)), fluid)
+    initial_entropy = fluid.device.to_host(slices.cells.entropy[0].sum(axis=(1, 2), dtype=float)) * fluid.dx**2
+    decoupled_fraction = 1 - tally.entropy[0] / np.maximum(initial_entropy, 1e-30)
+    size = fluid.dx * np.sqrt(tally.cells[0] / np.pi)
     while True:
-        finder.add(earlier, now, fluid.numbers)
-        tau = now.tau[fluid.events]
-        duration = tau - earlier.tau[fluid.events] if earlier else 0.0
-        coupled_entropy[fluid.events] += duration * entropy
-        regulated_entropy[fluid.events] += duration * regulated
-        alive = entropy > 0
-        lifetime[fluid.events[alive]] = tau[alive]
-        thinned = alive.mean() < _LEAST_ALIVE
-        if thinned:  # a NaN is never cleared, so it is enough to look before an event is dropped
-            _check_finite(fluid)
+        finder.add(slices, moves)
+        lifetime[fluid.events] = np.maximum(lifetime[fluid.events], (slices.tau * (tally.cells > 0)).max(axis=0))
+        alive = tally.cells[-1] > 0
         if not alive.any() and not pending:
             break
-        if (overdue := alive & (tau > LONGEST_LIFETIME)).any():
+        if (overdue := alive & (fluid.tau > LONGEST_LIFETIME)).any():
             raise EventFailure(fluid.events[overdue][0], Failure.TIME_LIMIT)
-        if thinned and not pending:
-            fluid.keep(alive)
-            rows: Array = fluid.device.xp.asarray(np.flatnonzero(alive))
-            now = Slice(now.tau, now.readings[rows], now.radius[rows], now.coupled[rows])
-        elif not alive.all() and not pending:
-            fluid.stop(~alive)
+        age = fluid.tau - starts[fluid.events]
+        ratios = {Fraction(1): np.array([0])} if shape else next_spacings(alive, fluid.dx, age, size[fluid.events], fluid.model)
+        moves, last_tau = fluid.regrid(tally.needed, ratios), slices.tau[-1, np.concatenate(list(ratios.values()))]
 
-        needed = now.coupled | (fluid.field(fluid.now, "energy") > THIN / 10) if shapes else now.coupled
-        earlier = _padded(now, fluid.cover(needed), fluid)
-        for _ in range(STEPS_PER_SLICE):
-            fluid.step()
-            while pending and pending[0] <= fluid.tau[0]:
-                snapshots.append(_snapshot(fluid, pending.pop(0), shapes))
-        now = take_slice(fluid)
-        entropy, regulated = _coupled_entropies(now, fluid)
+        plan, read_after = fluid.plan(), np.s_[0, STEPS_PER_SLICE - 1 :: STEPS_PER_SLICE]
+        reader = Reader(fluid, plan.tau_after[read_after], plan.dt[read_after])
+        for step in fluid.steps(plan):
+            if step % STEPS_PER_SLICE == 0:
+                reader.read(step // STEPS_PER_SLICE - 1)
+            while shape and pending and pending[0] <= fluid.tau[0]:
+                snapshots.append(_snapshot(fluid, pending.pop(0), shape))
+        slices = reader.slices()
+        # Eq. 13 needs the whole of a region, and not only its coupled part.
+        needed = slices.coupled[-1] | (slices.radius[-1] > 0) & (slices.cells.temperature[-1] > fluid.model.t_floor)
+        tally = _tally(slices, needed | (fluid.field(fluid.now, "energy") > THIN / 10) if shape else needed, fluid)
+        duration = np.diff(slices.tau, axis=0, prepend=last_tau[None])
+        coupled_entropy[fluid.events] += (duration * tally.entropy).sum(axis=0)
+        regulated_entropy[fluid.events] += (duration * tally.regulated_entropy).sum(axis=0)
 
     regulated_fraction = regulated_entropy / np.maximum(coupled_entropy, 1e-30)
-    return Evolution(
-        finder.surface(), History(lifetime, initial_entropy, decoupled_fraction, regulated_fraction), snapshots
-    )
+    history = History(lifetime, initial_entropy, decoupled_fraction, regulated_fraction)
+    return Evolution(finder.surface(), history, snapshots)

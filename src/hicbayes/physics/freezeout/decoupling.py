@@ -1,15 +1,15 @@
-"""Where the fluid is still coupled, at one time (Eqs. 12-13)."""
+"""Where the fluid is still coupled (Eqs. 12-13)."""
 
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.device import Array
+from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import Kernel, Stencil, Table
 from hicbayes.kernels.symbols import Real
 from hicbayes.physics.hydro.equations import flow_gradients, shear_relaxation_time
-from hicbayes.physics.hydro.fluid import Fluid, compiled
+from hicbayes.physics.hydro.fluid import Fluid
 from hicbayes.physics.hydro.medium import Medium, coefficients_in, freeze_out_in, table_position
 from hicbayes.physics.hydro.scheme import State, stress_bounds
 from hicbayes.physics.hydro.tensors import Flow
@@ -85,46 +85,52 @@ def reading_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
     return Kernel("read_cell", function, State, Medium, Interval)
 
 
-class Slice(NamedTuple):
-    """The batch at one time. Arrays are [event, y, x], and `readings` is [event, y, field, x]."""
+class Slices(NamedTuple):
+    """The batch at a few times, on one grid. Arrays are [slice, row, y, x], and `readings` has the field before x."""
 
-    tau: np.ndarray  # on the host, by the number of the event
+    events: np.ndarray  # [row], on the host
+    dx: np.ndarray  # [row], on the host
+    tau: np.ndarray  # [slice, row], on the host
     readings: Array
     radius: Array  # R in fm of the connected region with Kn < C_Kn that holds the cell, or 0
     coupled: Array
 
-    def field(self, name: str) -> Array:
-        return self.readings[:, :, Reading._fields.index(name)]
+    @property
+    def cells(self) -> Reading:
+        return Reading(*self.readings.transpose(3, 0, 1, 2, 4))
 
 
-# Cells connect through their sides, and never to another event.
-_NEIGHBOURS = np.zeros((3, 3, 3), bool)
-_NEIGHBOURS[1, 1, :] = _NEIGHBOURS[1, :, 1] = True
+def _region_cells(inside: Array, device: Device) -> Array:
+    """The square root of the number of cells in each cell's region. They connect through their sides."""
+    xp = device.xp
+    labels, count = device.ndimage.label(inside.reshape(-1, inside.shape[-1]))  # a border parts all planes
+    sizes = xp.sqrt(xp.bincount(labels.ravel(), minlength=count + 1), dtype=device.real)
+    sizes[0] = 0
+    return sizes.take(labels).reshape(inside.shape)
 
 
-def region_radius(inside: Array, dx: float, fluid: Fluid) -> Array:
-    xp = fluid.device.xp
-    labels, _ = fluid.device.ndimage.label(inside, _NEIGHBOURS)
-    radii = xp.sqrt(xp.bincount(labels.ravel()) * (dx**2 / np.pi)).astype(fluid.device.real)
-    radii[0] = 0
-    return radii.take(labels)
+class Reader:
+    """Reads the fluid after some of its steps, and then finds where it was coupled at all those times at once."""
 
+    def __init__(self, fluid: Fluid, tau: np.ndarray, lag: np.ndarray):
+        """The time after each of those steps and its length, as [slice, row]. Before the first step that is 0."""
+        self._fluid, self._tau, (ny, nx) = fluid, tau - lag / 2, fluid.shape
+        self._intervals = fluid.upload(Interval(self._tau, np.where(lag > 0, lag, 1), fluid.dx))
+        self._readings = fluid.device.xp.zeros((*tau.shape, ny, len(Reading._fields), nx), fluid.device.real)
 
-def take_slice(fluid: Fluid) -> Slice:
-    model, xp = fluid.model, fluid.device.xp
-    clock = fluid.clock
-    tau = clock.tau - clock.lag / 2 if clock.steps else clock.tau
-    intervals = xp.asarray(np.array(Interval(tau, clock.lag, np.full_like(tau, model.dx))).T.copy(), fluid.device.real)
-    events, ny, _, nx = fluid.now.shape
-    readings = xp.zeros((events, ny, len(Reading._fields), nx), fluid.device.real)
-    read = compiled(fluid.device.build, reading_kernel, model.coefficients.phi_7_scale, model.regulator)
-    read(fluid.now, fluid.before, fluid.tables, readings, fluid.tiles, intervals)
-    cells = Reading(*readings.transpose(2, 0, 1, 3))
-    ceiling, floor = (
-        own[fluid.numbers, None, None] for own in (fluid.freeze_out.t_freeze_out, fluid.freeze_out.t_floor)
-    )
-    hot = cells.temperature > ceiling
-    if model.freeze_out == "isothermal":
-        return Slice(tau, readings, xp.zeros(hot.shape, fluid.device.real), hot)
-    radius = region_radius(cells.knudsen_room > 1, model.dx, fluid)
-    return Slice(tau, readings, radius, hot | ((radius * cells.size_room > 1) & (cells.temperature > floor)))
+    def read(self, index: int) -> None:
+        fluid, out = self._fluid, self._readings[index]
+        fluid.kernel(reading_kernel)(fluid.now, fluid.before, fluid.tables, out, fluid.strips, self._intervals[index])
+
+    def slices(self) -> Slices:
+        fluid, cells = self._fluid, Reading(*self._readings.transpose(3, 0, 1, 2, 4))
+        limits = fluid.freeze_out.t_freeze_out[fluid.events], fluid.freeze_out.t_floor[fluid.events]
+        ceiling, floor, unit_radius = fluid.upload([*limits, fluid.dx / np.sqrt(np.pi)]).T[:, :, None, None]
+        coupled = cells.temperature > ceiling
+        if fluid.model.freeze_out == "isothermal":
+            radius = fluid.device.xp.zeros(coupled.shape, fluid.device.real)
+        else:
+            radius = _region_cells(cells.knudsen_room > 1, fluid.device)
+            radius *= unit_radius
+            coupled |= (radius * cells.size_room > 1) & (cells.temperature > floor)
+        return Slices(fluid.events, fluid.dx, self._tau, self._readings, radius, coupled)

@@ -4,13 +4,16 @@ Cooper-Frye is linear in the surface element, so these faces close the surface w
 enters the coupled region gives faces of negative flux, which are kept.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from hicbayes.kernels.device import Array
-from hicbayes.physics.freezeout.decoupling import Reading, Slice
-from hicbayes.physics.hydro.fluid import Fluid
+from hicbayes.physics.freezeout.decoupling import Reading, Slices
+from hicbayes.physics.hydro.fluid import Fluid, Move
+from hicbayes.physics.hydro.layout import common_cells
 
 
 class Surface(NamedTuple):
@@ -33,83 +36,106 @@ class Surface(NamedTuple):
         return Surface(*(column[faces] for column in self))
 
 
-class _Faces(NamedTuple):
-    """The faces along one axis (0 tau, 1 y, 2 x) at one slice. Each array has the lower side, then the upper."""
+class _Kind(IntEnum):
+    """What a face lies across."""
 
-    axis: int
-    slices: tuple[int, int]
-    event: Array
-    lower_is_coupled: Array
-    readings: tuple[Array, Array]  # [face, field]
-    radius: tuple[Array, Array]
+    TAU = 0
+    Y = 1
+    X = 2
+    TAU_TO_NEW_GRID = 3
+
+
+class _Side(NamedTuple):
+    """The cells on one side of some faces."""
+
+    plane: Array  # one event at one time, numbered in the order in which they were added
+    readings: Array  # [face, field]
+    radius: Array
 
 
 class SurfaceFinder:
     def __init__(self, fluid: Fluid):
-        self._dx, self._device, self._freeze_out = fluid.model.dx, fluid.device, fluid.freeze_out
-        self._times: list[np.ndarray] = []
-        self._faces: list[_Faces] = []
+        self._device, self._freeze_out = fluid.device, fluid.freeze_out
+        self._last: Slices | None = None
+        self._planes: list[np.ndarray] = []  # [(event, tau, dx, the side of its faces towards the last grid), plane]
+        self._plane_count = 0
+        self._faces: list[tuple[Array, Array, _Side, _Side]] = []  # the kind, whether the lower is coupled, both sides
 
-    def add(self, earlier: Slice | None, later: Slice, numbers: Array) -> None:
-        """Record the faces within `later`, and between it and `earlier`. `numbers` are those of their rows."""
-        xp, index = self._device.xp, len(self._times)
-        self._times.append(later.tau)
-        _, ny, nx = later.coupled.shape
-        for axis, (lower, shift) in enumerate([(earlier, 0), (later, nx), (later, 1)]):
-            if lower is None:
-                continue
-            # The border is never coupled, so no face joins one row or event to the next.
-            was, now = lower.coupled.ravel(), later.coupled.ravel()
-            cell = xp.flatnonzero(was[: len(was) - shift] != now[shift:])
-            row, x = xp.divmod(cell, nx)
-            readings = tuple(
-                side.readings.reshape(-1, len(Reading._fields), nx)[row + offset // nx, :, x + offset % nx]
-                for side, offset in ((lower, 0), (later, shift))
-            )
-            radius = lower.radius.take(cell), later.radius.take(cell + shift)
-            slices = (index - 1 if axis == 0 else index, index)
-            self._faces.append(_Faces(axis, slices, numbers[row // ny], was[cell], readings, radius))
+    def add(self, slices: Slices, moves: Sequence[Move]) -> None:
+        """Record the faces within these slices, and those towards the last ones, from which their rows have moved."""
+        xp, coupled = self._device.xp, slices.coupled.ravel()
+        _, rows, ny, nx = slices.coupled.shape
+        # The border is never coupled, so no face joins one row or event to the next.
+        shifts, differs = (rows * ny * nx, nx, 1), xp.zeros((3, len(coupled)), bool)
+        for own, shift in zip(differs, shifts, strict=True):
+            xp.not_equal(coupled[: len(coupled) - shift], coupled[shift:], out=own[: len(coupled) - shift])
+        kind, lower = xp.divmod(xp.flatnonzero(differs), len(coupled))
+        sides = (self._side(slices, cell, self._plane_count) for cell in (lower, lower + xp.asarray(shifts).take(kind)))
+        self._faces.append((kind, coupled.take(lower), *sides))  # type: ignore[arg-type]
+        part = slices.dx.copy()
+        for move in moves:
+            self._join(slices, move)
+            part[move.new_rows] /= move.ratio.numerator
+        self._planes.append(np.reshape(np.broadcast_arrays(slices.events, slices.tau, slices.dx, part), (4, -1)))
+        self._last, self._plane_count = slices, self._plane_count + slices.tau.size
+
+    def _join(self, new: Slices, move: Move) -> None:
+        """Compares two grids on the parts into which the cells of both split, so that the surface has no gap."""
+        assert (old := self._last)
+        xp, (count, rows, *old_shape), new_shape = self._device.xp, old.coupled.shape, new.coupled.shape[2:]
+        in_y, in_x = (common_cells(*cells, move.ratio) for cells in zip(old_shape, new_shape, strict=True))
+        planes = np.array([(count - 1) * rows + move.old_rows, np.arange(len(new.events))[move.new_rows]])
+        ny, nx = np.transpose([old_shape, new_shape])
+        lines = xp.asarray((planes[:, :, None] * ny[:, None, None] + in_y[:, None]).reshape(2, -1))
+        columns = xp.asarray(in_x)
+        was, now = (
+            own.coupled.reshape(-1, nx[i]).take(lines[i], axis=0).take(columns[i], axis=1) for i, own in enumerate([old, new])
+        )
+        line, column = xp.divmod(face := xp.flatnonzero(was != now), was.shape[1])
+        lower, upper = (lines[i].take(line) * int(nx[i]) + columns[i].take(column) for i in range(2))
+        sides = self._side(old, lower, self._plane_count - old.tau.size), self._side(new, upper, self._plane_count)
+        self._faces.append((xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), was.take(face), *sides))
+
+    def _side(self, slices: Slices, cell: Array, first_plane: int) -> _Side:
+        ny, fields, nx = slices.readings.shape[2:]
+        line, x = self._device.xp.divmod(cell, nx)
+        readings = slices.readings.reshape(-1, fields, nx)[line, :, x]
+        return _Side(first_plane + line // ny, readings, slices.radius.take(cell))
+
+    def _sizes(self) -> np.ndarray:
+        """[plane, kind]: of a face below the plane or within it, in fm^2."""
+        event, tau, dx, part = np.concatenate(self._planes, axis=1)
+        order = np.argsort(event, kind="stable")
+        half_steps = np.diff(tau[order]) / 2 * (np.diff(event[order]) == 0)
+        duration = np.empty_like(tau)
+        duration[order] = np.r_[0, half_steps] + np.r_[half_steps, 0]
+        return np.stack([dx**2, dx * duration, dx * duration, part**2], axis=1)
 
     def surface(self) -> Surface:
-        xp, real, dx = self._device.xp, self._device.real, self._dx
-        counts = [len(faces.event) for faces in self._faces]
-
-        group = xp.asarray(np.repeat(np.arange(len(counts), dtype=np.int32), counts))
-
-        def per_face(values: Any, dtype: type = real) -> Array:
-            return xp.asarray(values, dtype).take(group, axis=0)
-
-        def gather(parts: Any) -> Array:
-            return xp.concatenate(list(parts))
-
-        upward = gather(faces.lower_is_coupled for faces in self._faces)
-
-        def inside_and_outside(pairs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-            lower, upper = (xp.concatenate([pair[side].T for pair in pairs], axis=-1) for side in (0, 1))
-            return xp.where(upward, lower, upper), xp.where(upward, upper, lower)
-
-        inside, outside = inside_and_outside([faces.readings for faces in self._faces])
-        radii = inside_and_outside([faces.radius for faces in self._faces])
-        event = gather(faces.event for faces in self._faces)
-        fraction = self._crossing(event, Reading(*inside), Reading(*outside), *radii)
-        cells = Reading(*(inside + fraction * (outside - inside)))
-
-        times = np.array(self._times)
-        duration = np.diff(np.vstack([times[0], (times[1:] + times[:-1]) / 2, times[-1]]), axis=0)
-        lower, upper = per_face([faces.slices for faces in self._faces], np.int32).T * times.shape[1] + event
-        lower_tau, upper_tau = (xp.asarray(times, real).take(place) for place in (lower, upper))
-        tau = lower_tau + xp.where(upward, fraction, 1 - fraction) * (upper_tau - lower_tau)
-        axis = per_face([faces.axis for faces in self._faces], np.int8)
-        normal = xp.where(upward, tau, -tau) * xp.where(axis > 0, xp.asarray(dx * duration, real).take(upper), dx**2)
+        xp, real = self._device.xp, self._device.real
+        kinds, upwards, *both = zip(*self._faces, strict=True)
+        kind, upward = xp.concatenate(kinds), xp.concatenate(upwards)
+        lower, upper = (_Side(*(xp.concatenate([part.T for part in parts], axis=-1) for parts in zip(*sides, strict=True))) for sides in both)
+        inside, outside = (
+            _Side(*(xp.where(upward, a, b) for a, b in zip(*pair, strict=True))) for pair in ((lower, upper), (upper, lower))
+        )
+        event_of, tau_of, *_ = np.concatenate(self._planes, axis=1)
+        event, times = xp.asarray(event_of, np.int32).take(upper.plane), xp.asarray(tau_of, real)
+        fraction = self._crossing(event, Reading(*inside.readings), Reading(*outside.readings), inside.radius, outside.radius)
+        cells = Reading(*(inside.readings + fraction * (outside.readings - inside.readings)))
+        tau = (tau_inside := times.take(inside.plane)) + fraction * (times.take(outside.plane) - tau_inside)
+        normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * upper.plane + kind)
+        along_x, along_y = normal * (kind == int(_Kind.X)), normal * (kind == int(_Kind.Y))
         fields = (getattr(cells, name) for name in Surface._fields[5:])
-        return Surface(event, tau, normal * (axis == 0), normal * (axis == 2), normal * (axis == 1), *fields)
+        return Surface(event, tau, normal - along_x - along_y, along_x, along_y, *fields)
 
     def _crossing(
         self, event: Array, inside: Reading, outside: Reading, radius_inside: Array, radius_outside: Array
     ) -> Array:
         """How far from the coupled cell towards its neighbour the fluid is hot, or meets both Eqs. 12 and 13."""
         xp = self._device.xp
-        ceiling, floor = self._freeze_out.t_freeze_out.take(event), self._freeze_out.t_floor.take(event)
+        limits = np.array([self._freeze_out.t_freeze_out, self._freeze_out.t_floor])
+        ceiling, floor = xp.asarray(limits, self._device.real).take(event, axis=1)
 
         def holds_until(margin_inside: Array, margin_outside: Array) -> Array:
             held = xp.maximum(margin_inside, 0)

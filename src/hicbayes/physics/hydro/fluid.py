@@ -1,25 +1,24 @@
-"""A batch of events on a grid that grows with them, of which only the tiles that matter are evolved."""
+"""A batch of events, each with its own clock and grid spacing, of which only the cells that matter are evolved."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hicbayes.kernels.device import Array, Device
-from hicbayes.kernels.program import TILE_HEIGHT, TILE_WIDTH, Kernel
-from hicbayes.physics.hydro.clock import Clock
-from hicbayes.physics.hydro.medium import FreezeOut, Medium, table_position
-from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, regulate
-from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
+from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, Strip
+from hicbayes.physics.hydro.clock import plan_steps
+from hicbayes.physics.hydro.layout import BORDER, Spans, overlap, resampled, spans_around
+from hicbayes.physics.hydro.medium import FreezeOut, Medium
+from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, settle
 from hicbayes.physics.model import Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
-_FASTEST_START = 10.0  # of u, which is within the scheme's own bound. Only dilute tails come near it
-BLOCK = TILE_HEIGHT  # the region to evolve is tracked in squares of this many cells
-_BLOCKS_PER_TILE = TILE_WIDTH // BLOCK
+STEPS_PER_GRID = 16
 _EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
-_GROWTH = (2 * BLOCK, TILE_WIDTH)  # cells added to a side, in y and x
+_GIVEN = State._fields.index("q_tau")  # `settle` needs no field from this one on
 
 
 def stage_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
@@ -27,155 +26,143 @@ def stage_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
     return Kernel("heun_stage", function, State, Medium, Step)
 
 
+def settling_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
+    return Kernel("settle", functools.partial(settle, regulator=regulator), State, Medium, Step)
+
+
 @functools.cache
-def compiled(build: Callable[[Kernel], Any], kernel: Callable[..., Kernel], *settings: Any) -> Callable[..., None]:
+def _compiled(build: Callable[[Kernel], Any], kernel: Callable[..., Kernel], *settings: Any) -> Callable[..., None]:
     return build(kernel(*settings))
 
 
-def at_rest(energy_density: Array, table: np.ndarray, tau: float) -> State:
-    """A fluid without flow or viscous stress."""
-    energy = np.maximum(energy_density, VACUUM)
-    rows, column = np.asarray([np.arange(table.shape[1]), Medium(*table).pressure], like=energy)
-    pressure = np.interp(table_position(energy), rows, column)
-    return State(energy, 0, 0, pressure, 0, 0, 0, 0, tau * energy, 0, 0)
+class Start(NamedTuple):
+    """An event as hydrodynamics takes it over. Its grid has the spacing model.dx."""
+
+    energy: Array  # [y, x], GeV/fm^3
+    tau: float  # fm
+    motion: Array | None = None  # [(u^x, u^y, pi^xx, pi^xy, pi^yy in the rest frame, Pi), y, x], in GeV/fm^3
 
 
-def set_in_motion(resting: State, motion: Array, tau: float, regulator: Regulator) -> State:
-    """With motion[(u^x, u^y, pi^xx, pi^xy, pi^yy in the rest frame, Pi), y, x], within the regulator's bounds."""
-    energy, flow, stresses = resting.energy, Flow(*motion[:2]), motion[2:] / resting.energy
-    slowed = (energy > VACUUM) * np.minimum(1, _FASTEST_START / (np.hypot(*flow) + 1e-30))
-    flow = Flow(slowed * flow.x, slowed * flow.y)
-    bulk, shear = regulate(stresses[3], Traceless(*stresses[:3]), energy, regulator)
-    tensor = boost(flow, tau * energy, tau * energy * (resting.pressure + bulk), tau * energy * shear)
-    return State(energy, *flow, resting.pressure, bulk, shear.xx, shear.xy, shear.yy, tensor.tt, tensor.tx, tensor.ty)
+class Move(NamedTuple):
+    """Events that passed to a new grid, whose spacing is `ratio` times the old."""
+
+    ratio: Fraction
+    old_rows: np.ndarray
+    new_rows: slice
 
 
 class Fluid:
-    """Grids are [event, y, field, x], with a border of one block that is never evolved.
+    """Grids are [row, y, field, x], with one row for each event that is still evolved.
 
-    A tile, once started, stays in use. The others hold vacuum, which absorbs what flows into it. The lattice of tiles
-    is tied to each event's own profile, so that an event's result does not depend on the rest of its batch.
+    Cells outside the strips hold vacuum, which absorbs what flows into it. `events`, `tau`, `lag` and `dx` are on the
+    host, and have an entry for each row.
     """
 
-    def __init__(
-        self,
-        initial: Sequence[State],
-        tables: np.ndarray,
-        table_of: np.ndarray,
-        model: Model,
-        device: Device,
-        start: np.ndarray | None = None,
-    ):
-        """`start` has each event's time in fm, if that is not model.tau_0."""
+    def __init__(self, starts: Sequence[Start], tables: np.ndarray, table_of: Sequence[int], model: Model, device: Device):
         self.model, self.device, xp = model, device, device.xp
-        self.clock = Clock(np.full(len(initial), model.tau_0) if start is None else start, model, device)
-        self.events = np.arange(len(initial))  # the number of each row, by which the clock and `freeze_out` know it
-        self.numbers = xp.asarray(self.events, np.int32)
-        constants = np.asarray(tables)[table_of, Medium._fields.index("constant"), : len(FreezeOut._fields)]
-        self.freeze_out = FreezeOut(*xp.asarray(constants.T, device.real))
-        self.tables, self._table_of = xp.asarray(tables, device.real), xp.asarray(table_of, np.int32)
-        self._stage = compiled(device.build, stage_kernel, model.coefficients.phi_7_scale, model.regulator)
-        self._vacuum: np.ndarray = np.array(_EMPTY, device.real)[:, None]
+        self.events, self._table_of = np.arange(len(starts)), np.asarray(table_of)
+        self.tau, self.dx = np.array([start.tau for start in starts], float), np.full(len(starts), model.dx)
+        self.lag = np.zeros(len(starts))  # how much older `before` is than `now`
+        constants = np.asarray(tables)[self._table_of, Medium._fields.index("constant"), : len(FreezeOut._fields)]
+        self.freeze_out = FreezeOut(*constants.T)  # by event
+        self.tables, self._vacuum = xp.asarray(tables, device.real), xp.asarray(np.array(_EMPTY)[:, None], device.real)
 
-        tile = np.array([TILE_HEIGHT, TILE_WIDTH])
-        shapes = np.array([state.energy.shape for state in initial])
-        own_tiles = -(-(shapes + 2 * self._reach * BLOCK) // tile)
-        tiles = own_tiles.max(axis=0)
-        # [event, (y, x)]: the cell at which each event's profile starts
-        self.corner = BLOCK + (own_tiles * tile - shapes) // 2 + (tiles - own_tiles) // 2 * tile
-        ny, nx = tiles * tile + 2 * BLOCK
-        self.now = self.before = self._trial = self._empty_grid(len(initial), ny, nx)
-        for grid, state, (y, x), (height, width) in zip(self.now, initial, self.corner, shapes, strict=True):
-            window = grid[y : y + height, :, x : x + width]
-            for field, values in enumerate(state):
-                window[:, field] = values if np.isscalar(values) else xp.asarray(values)
-        self._active = xp.zeros((len(initial), *tiles), bool)
-        self._running = xp.ones((len(initial), 1, 1), bool)
-        self.cover(self.field(self.now, "energy") > THIN)
-        # What lies outside would otherwise stand still, and feed its neighbours for ever.
-        inside = xp.pad(self._active.repeat(TILE_HEIGHT, 1).repeat(TILE_WIDTH, 2), ((0, 0), (BLOCK,) * 2, (BLOCK,) * 2))
-        self.now = xp.where(inside[:, :, None, :], self.now, xp.asarray(self._vacuum))
-        self.before, self._trial = self.now.copy(), self.now.copy()
+        height, width = np.max([start.energy.shape for start in starts], axis=0)
+        bands, length = 2 * -(-height // (2 * STRIP_HEIGHT)), STRIP_UNIT * -(-width // STRIP_UNIT)
+        ends = np.tile(np.pad(np.full(bands, length // 2), BORDER // STRIP_HEIGHT), (len(starts), 1))
+        self._use(Spans(-ends, ends))
+        given = xp.zeros(self._grid_shape(), device.real)
+        for grid, start in zip(given, starts, strict=True):
+            window = grid[overlap(self.shape, start.energy.shape)]
+            window[:, 0] = xp.asarray(start.energy)
+            if start.motion is not None:
+                motion = xp.asarray(start.motion).swapaxes(0, 1)
+                window[:, 1:3], window[:, 5:8], window[:, 4] = motion[:, :2], motion[:, 2:5], motion[:, 5]
+        if any(start.motion is not None for start in starts):
+            given[:, :, 4:8] /= xp.maximum(given[:, :, :1], VACUUM)
+        self._levels = self._empty_grids(1)
+        self._settle(given, self._levels[0], self.strips, self.tau)
+        self._levels = xp.broadcast_to(self._levels, (2, *given.shape))
 
     @property
-    def _reach(self) -> int:
-        """The margin, in blocks."""
-        return int(np.ceil(self.model.margin / (BLOCK * self.model.dx)))
+    def now(self) -> Array:
+        return self._levels[self._newest]
+
+    @property
+    def before(self) -> Array:
+        return self._levels[1 - self._newest]
 
     @staticmethod
     def field(grid: Array, name: str) -> Array:
-        return grid[:, :, State._fields.index(name)]
+        return grid[..., State._fields.index(name), :]
 
-    @property
-    def tau(self) -> np.ndarray:
-        """Of each row, in fm."""
-        return self.clock.tau[self.events]
+    def kernel(self, kernel: Callable[..., Kernel]) -> Callable[..., None]:
+        return _compiled(self.device.build, kernel, self.model.coefficients.phi_7_scale, self.model.regulator)
 
-    def step(self) -> None:
-        stages = self.clock.tick()
-        self._stage(self.now, self.before, self.tables, self._trial, self.tiles, stages[0])
-        self._stage(self._trial, self.now, self.tables, self.before, self.tiles, stages[1])
-        self.now, self.before = self.before, self.now
+    def upload(self, scalars: Sequence[Any]) -> Array:
+        """From fields [..., row] on the host to [..., row, field] on the device."""
+        return self.device.xp.asarray(np.stack(np.broadcast_arrays(*scalars), axis=-1), self.device.real)
 
-    def cover(self, cells: Array) -> tuple[tuple[int, int], ...]:
-        """Start every tile within the margin of these cells. Returns by how many cells the grid grew at each side."""
-        xp, reach = self.device.xp, self._reach
-        # Four booleans in a row are one 32-bit integer.
-        blocks = cells.view(np.uint32).reshape(len(cells), -1, BLOCK, cells.shape[2] // BLOCK).max(axis=2) > 0
-        blocks &= self._running
-        growth = []
-        for axis, stride in zip((1, 2), _GROWTH, strict=True):
-            used = np.flatnonzero(self.device.to_host(blocks.any(axis=(0, 3 - axis))))
-            gaps = (used[0], blocks.shape[axis] - 1 - used[-1]) if len(used) else (reach + 1, reach + 1)
-            low, high = (int(max(0, -(-(reach + 1 - gap) * BLOCK // stride)) * stride) for gap in gaps)
-            growth.append((low, high))
-        if np.any(growth):
-            self._grow(*growth)
-            blocks = xp.pad(blocks, [(0, 0), *((low // BLOCK, high // BLOCK) for low, high in growth)])
-        near = self.device.ndimage.maximum_filter(blocks.view(np.uint8), (1, 2 * reach + 1, 2 * reach + 1))
-        wanted = near[:, 1:-1, 1:-1].reshape(*self._active.shape, _BLOCKS_PER_TILE).any(axis=3)
-        self._active |= wanted
-        self._list_tiles()
-        return tuple(growth)
+    def plan(self) -> Step:
+        """The steps on this grid."""
+        lag = np.where(self.lag > 0, self.lag, 1)  # at first both time levels are equal, so any lag will do
+        return plan_steps(self.tau, lag, self.dx, self.model.courant, STEPS_PER_GRID)
 
-    def stop(self, chosen: np.ndarray) -> None:
-        """From the next `cover` on, these events are not evolved, and read as vacuum."""
-        self._running &= self.device.xp.asarray(~chosen[:, None, None])
-        self._active &= self._running
+    def steps(self, plan: Step) -> Iterator[int]:
+        """Takes them, and after each gives their number so far."""
+        stage, scalars = self.kernel(stage_kernel), self.upload(plan)
+        for step in range(STEPS_PER_GRID):
+            now, before, trial = self.now, self.before, self._levels[2]
+            stage(now, before, self.tables, trial, self.strips, scalars[0, step])
+            stage(trial, now, self.tables, before, self.strips, scalars[1, step])
+            self._newest, self.tau, self.lag = 1 - self._newest, plan.tau_after[0, step], plan.dt[0, step]
+            yield step + 1
 
-    def keep(self, chosen: np.ndarray) -> None:
-        """Drop the other events of the batch."""
-        rows = self.device.xp.asarray(np.flatnonzero(chosen))
-        self.events, self.corner = self.events[chosen], self.corner[chosen]
-        self.now, self.before, self._trial = self.now[rows], self.before[rows], self._trial[rows]
-        self._active, self._running, self._table_of = self._active[rows], self._running[rows], self._table_of[rows]
-        self.numbers = self.numbers[rows]
-        self._list_tiles()
+    def regrid(self, needed: Spans, ratios: dict[Fraction, np.ndarray]) -> list[Move]:
+        """Lays the strips anew, around the needed cells. Each ratio of the spacings has its rows, and others are dropped."""
+        xp, old, old_shape = self.device.xp, self._levels[:2], self.shape
+        assert self._newest == 0
+        rows = np.concatenate(list(ratios.values()))
+        ratio = np.repeat([float(one) for one in ratios], [len(own) for own in ratios.values()])
+        self.events, self.tau, self.lag, self.dx = self.events[rows], self.tau[rows], self.lag[rows], ratio * self.dx[rows]
+        # No signal can cross the margin before the next grid is laid.
+        reach = np.maximum(self.model.margin / self.dx, self.model.courant * STEPS_PER_GRID)
+        spans = spans_around(Spans(needed.left[rows], needed.right[rows]), ratio, reach)
+        strips = self._use(spans)
+        self._levels, moves, done = self._empty_grids(3), [], 0
+        for one, old_rows in ratios.items():
+            new_rows = slice(done, done := done + len(old_rows))
+            moves.append(Move(one, old_rows, new_rows))
+            source = old if len(old_rows) == old.shape[1] else old[:, xp.asarray(old_rows)]
+            if one == 1:
+                x = np.arange(self.shape[1]) - self.shape[1] // 2
+                inside = (x >= spans.left[new_rows, :, None]) & (x < spans.right[new_rows, :, None])
+                inside = xp.asarray(inside).repeat(STRIP_HEIGHT, axis=1)[:, :, None]
+                shared = overlap(self.shape, old_shape)
+                xp.copyto(self._levels[:2, new_rows][shared], source[overlap(old_shape, self.shape)], where=inside[shared])
+            else:
+                given = xp.empty((2, *self._grid_shape()), self.device.real)
+                given[:, new_rows, :, :_GIVEN] = resampled(source[..., :_GIVEN, :], self.shape, one)
+                own = self.strips[slice(*np.searchsorted(strips.event, [new_rows.start, new_rows.stop]))]
+                for level, tau in enumerate([self.tau, self.tau - self.lag]):
+                    self._settle(given[level], self._levels[level], own, tau)
+        return moves
 
-    def _empty_grid(self, events: int, ny: int, nx: int) -> Array:
-        xp = self.device.xp
-        row = xp.asarray(self._vacuum.repeat(nx, axis=1))
-        return xp.broadcast_to(row, (events, ny, *row.shape)).copy()
+    def _settle(self, given: Array, out: Array, strips: Array, tau: np.ndarray) -> None:
+        self.kernel(settling_kernel)(given, given, self.tables, out, strips, self.upload(Step(tau, 0, 0, 0, 0, 0)))
 
-    def _grow(self, in_y: tuple[int, int], in_x: tuple[int, int]) -> None:
-        xp = self.device.xp
-        events, ny, _, nx = self.now.shape
+    def _grid_shape(self) -> tuple[int, ...]:
+        return len(self.events), self.shape[0], len(State._fields), self.shape[1]
 
-        def grown(grid: Array) -> Array:
-            larger = self._empty_grid(events, ny + sum(in_y), nx + sum(in_x))
-            larger[:, in_y[0] : in_y[0] + ny, :, in_x[0] : in_x[0] + nx] = grid
-            return larger
+    def _empty_grids(self, count: int) -> Array:
+        grids = self.device.xp.empty((count, *self._grid_shape()), self.device.real)
+        grids[...] = self._vacuum.repeat(self.shape[1], axis=1)
+        return grids
 
-        self.now, self.before = grown(self.now), grown(self.before)
-        self._trial = self._empty_grid(events, ny + sum(in_y), nx + sum(in_x))  # a step writes it before reading it
-        in_tiles = [tuple(n // TILE_HEIGHT for n in in_y), tuple(n // TILE_WIDTH for n in in_x)]
-        self._active = xp.pad(self._active, [(0, 0), *in_tiles])
-        self.corner = self.corner + (in_y[0], in_x[0])
-
-    def _list_tiles(self) -> None:
-        event, y, x = self.device.xp.nonzero(self._active)
-        self.tiles = self.device.xp.empty((len(event), 4), np.int32)
-        self.tiles[:, 0] = event * self.now.shape[1] + BLOCK + y * TILE_HEIGHT
-        self.tiles[:, 1] = BLOCK + x * TILE_WIDTH
-        self.tiles[:, 2] = self._table_of[event]
-        self.tiles[:, 3] = self.numbers[event]
+    def _use(self, spans: Spans) -> Strip:
+        self.shape, self._newest = spans.shape, 0
+        (row, band), (ny, nx) = np.nonzero(spans.used), self.shape
+        left, right = (end[row, band] + nx // 2 for end in spans)
+        strips = Strip(row * ny + band * STRIP_HEIGHT, left, right, self._table_of[self.events[row]], row)
+        self.strips = self.device.xp.asarray(np.stack(strips, axis=1), np.int32)
+        return strips

@@ -51,6 +51,12 @@ def table_position(energy_density: Real) -> Real:
     return _ROWS_PER_UNIT * np.sqrt(np.sqrt(np.sqrt(energy_density)))
 
 
+def pressure_over_energy(energy_density: Real, table: np.ndarray) -> Real:
+    """As the kernels find it, on the device that holds the energy density."""
+    rows, column = np.asarray([np.arange(table.shape[1]), Medium(*table).pressure], like=energy_density)
+    return np.interp(table_position(np.maximum(energy_density, 0)), rows, column)
+
+
 def medium_table(eos: EquationOfState, viscosity: Viscosity, p: Point, model: Model) -> np.ndarray:
     """[column of Medium, row]."""
     rows = eos.at_energy_density((np.arange(TABLE_ROWS) / _ROWS_PER_UNIT) ** 8)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.program import Stencil, Table
+from hicbayes.kernels.program import Stencil, Table, once, then
 from hicbayes.kernels.symbols import Real
 from hicbayes.physics.hydro.equations import Cell, flow_gradients, stress_rates
 from hicbayes.physics.hydro.medium import Medium, coefficients_in, table_position
@@ -13,6 +13,7 @@ from hicbayes.physics.model import Regulator
 
 VACUUM = 1e-7  # GeV/fm^3
 FASTEST = 0.998  # bound on |T^{tau i}|/T^{tau tau}, which holds gamma near 10 where matter meets vacuum
+_FASTEST_START = 10.0  # of u, which is within that bound. Only dilute tails come near it
 SIGNAL_SPEED = 0.6  # a little above the sound speed of the plasma
 
 
@@ -78,15 +79,6 @@ class Faces(NamedTuple):
         return State(*(forward * (c - a) + backward * (d - b) for a, b, c, d in zip(*self, strict=True)))
 
 
-def reconstruct(cells: list[State]) -> Faces:
-    """From five cells in a row."""
-
-    def faces(a: Real, b: Real, c: Real, d: Real, e: Real) -> tuple[Real, ...]:
-        return face_values(a, b, c)[1], *face_values(b, c, d), face_values(c, d, e)[0]
-
-    return Faces(*(State(*side) for side in zip(*map(faces, *cells), strict=True)))
-
-
 def face_flux(below: State, above: State, axis: int) -> list[Real]:
     """The Kurganov-Tadmor flux of T^{tau tau}, T^{tau x} and T^{tau y} along x (axis 0) or y."""
     fastest = np.maximum(*(np.abs(side.flow[axis]) / side.flow.gamma for side in (below, above)))
@@ -98,6 +90,22 @@ def face_flux(below: State, above: State, axis: int) -> list[Real]:
         return [side.energy * (flux + signed_speed * density) for flux, density in zip(fluxes, t[:3], strict=True)]
 
     return [0.5 * (a + b) for a, b in zip(outflow(below, speed), outflow(above, -speed), strict=True)]
+
+
+def sweep(now: Stencil[State], axis: int) -> tuple[Faces, list[Real]]:
+    """The cell's faces along x (axis 0) or y, and the flux that leaves through them."""
+    i, j = 1 - axis, axis  # the next cell along it
+
+    @once
+    def reconstructed(x: int, y: int) -> list[Real]:
+        return [side for pair in map(face_values, now(x - i, y - j), now(x, y), now(x + i, y + j)) for side in pair]
+
+    def across_upper_face(x: int, y: int) -> tuple[State, State]:
+        return State(*reconstructed(x, y)[1::2]), State(*reconstructed(x + i, y + j)[0::2])
+
+    upper_flux = once(lambda x, y: face_flux(*across_upper_face(x, y), axis))
+    outflow = [upper - lower for lower, upper in zip(upper_flux(-i, -j), upper_flux(0, 0), strict=True)]
+    return Faces(*across_upper_face(-i, -j), *across_upper_face(0, 0)), outflow
 
 
 def stress_bounds(energy: Real, regulator: Regulator) -> tuple[Real, Real]:
@@ -130,6 +138,19 @@ def rest_frame(t_tau: Real, t_x: Real, t_y: Real, pressure: Real, shear: Tracele
     return t_tau * (1 - v_over_m * m_squared), Flow(u_over_m * m_x, u_over_m * m_y)
 
 
+def settle(now: Stencil[State], before: Stencil[State], table: Table[Medium], step: Step, *, regulator: Regulator) -> State:
+    """The whole state at step.tau, from the e, u and stresses of `now`, which it brings within the scheme's bounds."""
+    given = now(0, 0)
+    energy = np.maximum(given.energy, VACUUM) + 1e-20 * given.energy  # which keeps a NaN
+    is_matter = np.minimum(np.maximum(given.energy / VACUUM - 1, 0), 1)
+    slowing = is_matter * _FASTEST_START / np.maximum(np.sqrt(given.u_x**2 + given.u_y**2), _FASTEST_START)
+    flow = Flow(slowing * given.u_x, slowing * given.u_y)
+    pressure = table.interpolate(table_position(energy)).pressure
+    bulk, shear = regulate(given.bulk, given.shear, energy, regulator)
+    conserved = (step.tau * energy * part for part in boost(flow, 1.0, pressure + bulk, shear)[:3])
+    return State(energy, *flow, pressure, bulk, shear.xx, shear.xy, shear.yy, *conserved)
+
+
 def heun_stage(
     now: Stencil[State],
     before: Stencil[State],
@@ -143,25 +164,23 @@ def heun_stage(
     here, old = now(0, 0), before(0, 0)
     u = here.flow
 
-    def sweep(axis: int) -> tuple[list[Real], State, Flow]:
-        faces = reconstruct([now(i, 0) if axis == 0 else now(0, i) for i in range(-2, 3)])
-        lower, upper = face_flux(*faces[:2], axis), face_flux(*faces[2:], axis)
-        gradient = Flow(*(difference / step.dx for difference in faces.flow_difference()))
-        return [b - a for a, b in zip(lower, upper, strict=True)], faces.transport(u[axis] / u.gamma), gradient
-
     def advance(earlier: Real, current: Real, rate: Real) -> Real:
         return step.mix * earlier + (1 - step.mix) * (current + step.dt * rate)
 
-    (outflow_x, transport_x, du_dx), (outflow_y, transport_y, du_dy) = sweep(0), sweep(1)
+    (faces_x, outflow_x), (faces_y, outflow_y) = sweep(now, 0), sweep(now, 1)
+    transport_x, transport_y = faces_x.transport(u.x / u.gamma), faces_y.transport(u.y / u.gamma)
+    du_dx, du_dy = (Flow(*(du / step.dx for du in faces.flow_difference())) for faces in (faces_x, faces_y))
 
     du_dtau = Flow((here.u_x - old.u_x) / step.lag, (here.u_y - old.u_y) / step.lag)
-    medium = table.nearest(table_position(here.energy))
+    medium = Medium(*then(*table.nearest(*then(table_position(here.energy)))))
     cell = Cell(here.pressure, here.bulk, here.shear, medium.sound_speed_squared, medium.eta, medium.zeta)
     coefficients = coefficients_in(table, phi_7_scale)
     d_bulk, d_shear = stress_rates(cell, flow_gradients(u, du_dtau, du_dx, du_dy, step.tau), coefficients, step.dt)
     bulk = advance(old.bulk, here.bulk, d_bulk / u.gamma - (transport_x.bulk + transport_y.bulk) / step.dx)
     shear_rate = (1 / u.gamma) * d_shear - (1 / step.dx) * (transport_x.shear + transport_y.shear)
     bulk, shear = regulate(bulk, advance(old.shear, here.shear, shear_rate), here.energy, regulator)
+    bulk, *components = then(bulk, shear.xx, shear.xy, shear.yy)
+    shear = Traceless(*components)
 
     rates = [-step.tau / step.dx * (x + y) for x, y in zip(outflow_x, outflow_y, strict=True)]
     rates[0] = rates[0] - here.energy * (here.pressure + here.bulk + here.shear.zz)  # work along the beam
@@ -169,10 +188,11 @@ def heun_stage(
     # The last term is lost in rounding, unless it is a NaN, which a compiled maximum would hide.
     q_tau = np.maximum(q_tau, VACUUM * step.tau_after) + 1e-20 * q_tau
     slowing = FASTEST / np.maximum(np.sqrt(q_x**2 + q_y**2) / q_tau, FASTEST)
-    q_x, q_y = slowing * q_x, slowing * q_y
+    q_tau, q_x, q_y = then(q_tau, slowing * q_x, slowing * q_y)
 
     densities = q_tau / step.tau_after, q_x / step.tau_after, q_y / step.tau_after
     energy, flow = rest_frame(*densities, here.pressure + bulk, shear, u)
-    pressure = table.interpolate(table_position(energy)).pressure
-    energy, flow = rest_frame(*densities, pressure + bulk, shear, flow)
+    position, u_x, u_y = then(table_position(energy), *flow)
+    (pressure,) = then(table.interpolate(position).pressure)
+    energy, flow = rest_frame(*densities, pressure + bulk, shear, Flow(u_x, u_y))
     return State(energy, *flow, pressure, bulk, shear.xx, shear.xy, shear.yy, q_tau, q_x, q_y)

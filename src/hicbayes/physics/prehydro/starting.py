@@ -6,8 +6,8 @@ import numpy as np
 
 from hicbayes.kernels.device import Array
 from hicbayes.physics.collision import Event, Matter
-from hicbayes.physics.hydro.fluid import THIN, at_rest
-from hicbayes.physics.hydro.medium import LARGEST_ENERGY_DENSITY
+from hicbayes.physics.hydro.fluid import THIN
+from hicbayes.physics.hydro.medium import LARGEST_ENERGY_DENSITY, pressure_over_energy
 from hicbayes.physics.initial.base import profiles_of
 from hicbayes.physics.nuclei.collisions import Collisions
 from hicbayes.physics.prehydro import streaming
@@ -25,7 +25,7 @@ def _streamed(profiles: Array, matter: Matter) -> list[Event]:
     kept = (tensor.tt * (fluid.energy > 0)).sum(axis=(1, 2), keepdims=True)
     scale = tensor.tt.sum(axis=(1, 2), keepdims=True) / (kept + 1e-30)
     energy, shear = scale * fluid.energy, scale * fluid.shear
-    bulk = scale * fluid.pressure - energy * at_rest(energy, matter.table, 1).pressure
+    bulk = scale * fluid.pressure - energy * pressure_over_energy(energy, matter.table)
     motion: Array = np.stack([*fluid.flow, shear.xx, shear.xy, shear.yy, bulk], axis=1).astype(matter.device.real)
     return [Event(matter, *own) for own in zip(energy.astype(matter.device.real), motion, tau.tolist(), strict=True)]
 
