@@ -50,10 +50,13 @@ def sweep_source(kernel: Kernel) -> str:
             f"_Alignas(64) float kept_{number}[{len(down)}][{len(values)}][{_LONGEST + STRIP_UNIT}];",
             f"#define KEPT_{number}(i, dx, dy) kept_{number}[(row + dy) % {len(down)}][i][x + dx - start - {across[0]}]",
         ]
-    return "\n".join(declarations) + f"""
+    return (
+        "\n".join(declarations)
+        + f"""
 for (long start = left; start < right; start += {_LONGEST}) {{
     const long length = MIN(right - start, {_LONGEST});
     for (long step = {1 - max(len(loop.y) for loop in loops)}; step < {STRIP_HEIGHT}; step++) {{
 {"".join(loop.source() for loop in loops)}
     }}
 }}"""
+    )

@@ -114,9 +114,7 @@ def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = 
             coupled = record.initial_entropy * (1 - record.decoupled_fraction)
             if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
                 raise EventFailure(event, Failure.ENTROPY_LOST)
-            outcomes[event] = Outcome(
-                viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), snapshots
-            )
+            outcomes[event] = Outcome(viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), snapshots)
     return [outcomes[event] for event in range(len(events))]
 
 

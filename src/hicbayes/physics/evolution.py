@@ -17,7 +17,7 @@ from hicbayes.physics.hydro.spacing import next_spacings
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.support.errors import HicbayesError
 
-STEPS_PER_SLICE = int(__import__("os").environ.get("X",4))
+STEPS_PER_SLICE = 4
 LONGEST_LIFETIME = 100.0  # fm
 
 
@@ -68,7 +68,9 @@ def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
         *(own.T for own in (bands.any(axis=2), bands.argmax(axis=2), bands[:, :, ::-1].argmax(axis=2))),
     ]
     together = fluid.device.to_host(xp.concatenate(parts, dtype=float))  # in one transfer
-    (total,), cells, entropy, regulated, used, left, right = np.split(together, np.cumsum([len(own) for own in parts[:-1]]))
+    (total,), cells, entropy, regulated, used, left, right = np.split(
+        together, np.cumsum([len(own) for own in parts[:-1]])
+    )
     if not (finite := np.isfinite(total)).all():
         raise EventFailure(fluid.events[~finite][0], Failure.NOT_FINITE)
     spans = Spans((used * (left - nx // 2)).T, (used * (nx // 2 - right)).T)
@@ -93,7 +95,9 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int,
     reader = Reader(fluid, fluid.tau[None], fluid.lag[None])
     reader.read(0)
     slices, moves = reader.slices(), []
-    tally = _tally(slices, slices.coupled[0] | (fluid.field(fluid.now, "energy") > (THIN / 10 if shape else THIN)), fluid)
+    tally = _tally(
+        slices, slices.coupled[0] | (fluid.field(fluid.now, "energy") > (THIN / 10 if shape else THIN)), fluid
+    )
     initial_entropy = fluid.device.to_host(slices.cells.entropy[0].sum(axis=(1, 2), dtype=float)) * fluid.dx**2
     decoupled_fraction = 1 - tally.entropy[0] / np.maximum(initial_entropy, 1e-30)
     size = fluid.dx * np.sqrt(tally.cells[0] / np.pi)
@@ -106,7 +110,11 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int,
         if (overdue := alive & (fluid.tau > LONGEST_LIFETIME)).any():
             raise EventFailure(fluid.events[overdue][0], Failure.TIME_LIMIT)
         age = fluid.tau - starts[fluid.events]
-        ratios = {Fraction(1): np.array([0])} if shape else next_spacings(alive, fluid.dx, age, size[fluid.events], fluid.model)
+        ratios = (
+            {Fraction(1): np.array([0])}
+            if shape
+            else next_spacings(alive, fluid.dx, age, size[fluid.events], fluid.model)
+        )
         moves, last_tau = fluid.regrid(tally.needed, ratios), slices.tau[-1, np.concatenate(list(ratios.values()))]
 
         plan, read_after = fluid.plan(), np.s_[0, STEPS_PER_SLICE - 1 :: STEPS_PER_SLICE]
@@ -118,7 +126,7 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int,
                 snapshots.append(_snapshot(fluid, pending.pop(0), shape))
         slices = reader.slices()
         # Eq. 13 needs the whole of a region, and not only its coupled part.
-        needed = slices.coupled[-1] | (slices.radius[-1] > 0) & (slices.cells.temperature[-1] > fluid.model.t_floor)
+        needed = slices.coupled[-1]
         tally = _tally(slices, needed | (fluid.field(fluid.now, "energy") > THIN / 10) if shape else needed, fluid)
         duration = np.diff(slices.tau, axis=0, prepend=last_tau[None])
         coupled_entropy[fluid.events] += (duration * tally.entropy).sum(axis=0)

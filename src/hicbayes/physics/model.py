@@ -11,7 +11,7 @@ from hicbayes.support.plugins import Plugin
 from hicbayes.support.settings import Settings
 
 # Of the parts that every model has. Raise one with any change to its results, which gives all events a new name.
-REVISIONS = {"hydrodynamics": 1, "freeze_out": 1, "hadrons": 2}
+REVISIONS = {"hydrodynamics": 2, "freeze_out": 2, "hadrons": 2}
 BUILT_IN = {
     "initial_state": ("ekrt", "trento"),
     "viscosity": ("paper", "duke", "jetscape"),
@@ -65,7 +65,9 @@ class Model(Settings):
     viscosity: str = "paper"
     """`paper`, `duke`, `jetscape`, or your own as FILE.py:NAME."""
     dx: float = Field(0.14, ge=0.01, le=1)
-    """Grid spacing in fm."""
+    """Grid spacing in fm, at the start."""
+    coarsening: bool = True
+    """Whether the spacing grows as an event becomes smooth, in at most two steps of 3/2."""
     courant: float = Field(0.35, ge=0.01, le=0.4)
     """Time step in units of dx. Early steps are shorter, in the same proportion."""
     margin: float = Field(1.1, ge=0.5, le=20)

@@ -89,7 +89,8 @@ class SurfaceFinder:
         lines = xp.asarray((planes[:, :, None] * ny[:, None, None] + in_y[:, None]).reshape(2, -1))
         columns = xp.asarray(in_x)
         was, now = (
-            own.coupled.reshape(-1, nx[i]).take(lines[i], axis=0).take(columns[i], axis=1) for i, own in enumerate([old, new])
+            own.coupled.reshape(-1, nx[i]).take(lines[i], axis=0).take(columns[i], axis=1)
+            for i, own in enumerate([old, new])
         )
         line, column = xp.divmod(face := xp.flatnonzero(was != now), was.shape[1])
         lower, upper = (lines[i].take(line) * int(nx[i]) + columns[i].take(column) for i in range(2))
@@ -115,13 +116,19 @@ class SurfaceFinder:
         xp, real = self._device.xp, self._device.real
         kinds, upwards, *both = zip(*self._faces, strict=True)
         kind, upward = xp.concatenate(kinds), xp.concatenate(upwards)
-        lower, upper = (_Side(*(xp.concatenate([part.T for part in parts], axis=-1) for parts in zip(*sides, strict=True))) for sides in both)
+        lower, upper = (
+            _Side(*(xp.concatenate([part.T for part in parts], axis=-1) for parts in zip(*sides, strict=True)))
+            for sides in both
+        )
         inside, outside = (
-            _Side(*(xp.where(upward, a, b) for a, b in zip(*pair, strict=True))) for pair in ((lower, upper), (upper, lower))
+            _Side(*(xp.where(upward, a, b) for a, b in zip(*pair, strict=True)))
+            for pair in ((lower, upper), (upper, lower))
         )
         event_of, tau_of, *_ = np.concatenate(self._planes, axis=1)
         event, times = xp.asarray(event_of, np.int32).take(upper.plane), xp.asarray(tau_of, real)
-        fraction = self._crossing(event, Reading(*inside.readings), Reading(*outside.readings), inside.radius, outside.radius)
+        fraction = self._crossing(
+            event, Reading(*inside.readings), Reading(*outside.readings), inside.radius, outside.radius
+        )
         cells = Reading(*(inside.readings + fraction * (outside.readings - inside.readings)))
         tau = (tau_inside := times.take(inside.plane)) + fraction * (times.take(outside.plane) - tau_inside)
         normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * upper.plane + kind)

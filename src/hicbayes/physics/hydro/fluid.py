@@ -58,7 +58,9 @@ class Fluid:
     host, and have an entry for each row.
     """
 
-    def __init__(self, starts: Sequence[Start], tables: np.ndarray, table_of: Sequence[int], model: Model, device: Device):
+    def __init__(
+        self, starts: Sequence[Start], tables: np.ndarray, table_of: Sequence[int], model: Model, device: Device
+    ):
         self.model, self.device, xp = model, device, device.xp
         self.events, self._table_of = np.arange(len(starts)), np.asarray(table_of)
         self.tau, self.dx = np.array([start.tau for start in starts], float), np.full(len(starts), model.dx)
@@ -124,7 +126,12 @@ class Fluid:
         assert self._newest == 0
         rows = np.concatenate(list(ratios.values()))
         ratio = np.repeat([float(one) for one in ratios], [len(own) for own in ratios.values()])
-        self.events, self.tau, self.lag, self.dx = self.events[rows], self.tau[rows], self.lag[rows], ratio * self.dx[rows]
+        self.events, self.tau, self.lag, self.dx = (
+            self.events[rows],
+            self.tau[rows],
+            self.lag[rows],
+            ratio * self.dx[rows],
+        )
         # No signal can cross the margin before the next grid is laid.
         reach = np.maximum(self.model.margin / self.dx, self.model.courant * STEPS_PER_GRID)
         spans = spans_around(Spans(needed.left[rows], needed.right[rows]), ratio, reach)
@@ -139,7 +146,9 @@ class Fluid:
                 inside = (x >= spans.left[new_rows, :, None]) & (x < spans.right[new_rows, :, None])
                 inside = xp.asarray(inside).repeat(STRIP_HEIGHT, axis=1)[:, :, None]
                 shared = overlap(self.shape, old_shape)
-                xp.copyto(self._levels[:2, new_rows][shared], source[overlap(old_shape, self.shape)], where=inside[shared])
+                xp.copyto(
+                    self._levels[:2, new_rows][shared], source[overlap(old_shape, self.shape)], where=inside[shared]
+                )
             else:
                 given = xp.empty((2, *self._grid_shape()), self.device.real)
                 given[:, new_rows, :, :_GIVEN] = resampled(source[..., :_GIVEN, :], self.shape, one)

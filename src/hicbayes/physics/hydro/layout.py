@@ -54,9 +54,7 @@ def spans_around(needed: Spans, ratio: np.ndarray, reach: np.ndarray) -> Spans:
 
 def overlap(one: tuple[int, ...], other: tuple[int, ...]) -> tuple[Any, ...]:
     """The index in a grid [..., y, field, x] with `one` shape (ny, nx) of the cells that the other grid has too."""
-    in_y, in_x = (
-        slice(max(n // 2 - m // 2, 0), min(n // 2 - m // 2 + m, n)) for n, m in zip(one, other, strict=True)
-    )
+    in_y, in_x = (slice(max(n // 2 - m // 2, 0), min(n // 2 - m // 2 + m, n)) for n, m in zip(one, other, strict=True))
     return ..., in_y, slice(None), in_x
 
 

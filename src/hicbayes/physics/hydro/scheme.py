@@ -1,5 +1,7 @@
 """The discretisation, for one cell: Kurganov-Tadmor fluxes, upwind transport of the stresses, and Heun's method."""
 
+import functools
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from hicbayes.physics.model import Regulator
 VACUUM = 1e-7  # GeV/fm^3
 FASTEST = 0.998  # bound on |T^{tau i}|/T^{tau tau}, which holds gamma near 10 where matter meets vacuum
 _FASTEST_START = 10.0  # of u, which is within that bound. Only dilute tails come near it
+_LARGEST_CURVATURE = 0.2  # in units of the lesser e, so that correcting a flux for it cannot empty a cell
 SIGNAL_SPEED = 0.6  # a little above the sound speed of the plasma
 
 
@@ -51,15 +54,22 @@ class Step(NamedTuple):
     mix: Real  # 0 in Heun's first stage, 1/2 in the second
 
 
-def face_values(behind: Real, here: Real, ahead: Real) -> tuple[Real, Real]:
-    """At the cell's lower and upper face: third-order where the field is smooth, with Koren's limiter."""
-    left, right = here - behind, ahead - here
+# A face's value less its cell's, from the differences between neighbours, in order towards and beyond that face.
+_THIRD_ORDER, _FIFTH_ORDER = (1 / 6, 2 / 6), (-2 / 60, 11 / 60, 24 / 60, -3 / 60)
+_SHARPEST = ("energy", "u_x", "u_y")  # the fields whose numerical diffusion shows in the observables
+
+
+def face_values(*row: Real) -> tuple[Real, Real]:
+    """At the lower and upper face of the middle one of three or five cells, with Koren's limiter."""
+    middle, steps = len(row) // 2, [b - a for a, b in itertools.pairwise(row)]
+    left, right = steps[middle - 1 : middle + 1]
     low, high = np.minimum(np.maximum(left, right), 0), np.maximum(np.minimum(left, right), 0)
 
-    def limited(near: Real, far: Real) -> Real:
-        return np.minimum(np.maximum((2 * near + far) / 6, low), high)
+    def limited(towards: list[Real]) -> Real:
+        weights = _FIFTH_ORDER if len(row) == 5 else _THIRD_ORDER
+        return np.minimum(np.maximum(functools.reduce(np.add, map(np.multiply, weights, towards)), low), high)
 
-    return here - limited(left, right), here + limited(right, left)
+    return row[middle] - limited(steps[::-1]), row[middle] + limited(steps)
 
 
 class Faces(NamedTuple):
@@ -77,6 +87,26 @@ class Faces(NamedTuple):
         """velocity * dx * d(state)/dx, from upstream."""
         forward, backward = np.maximum(velocity, 0), np.minimum(velocity, 0)
         return State(*(forward * (c - a) + backward * (d - b) for a, b, c, d in zip(*self, strict=True)))
+
+
+def flux_curvature(one: State, other: State, axis: int) -> list[Real]:
+    """dx^2/24 times the second derivative of the flux of an ideal fluid, along the line between two states.
+
+    Faces are reconstructed as if the flux were linear in the state, and this is the error of that. It would raise v_4 by
+    several percent on a coarse grid.
+    """
+
+    def flux(energy: Real, u_x: Real, u_y: Real, pressure: Real) -> tuple[Real, Real, Real]:
+        carried = energy * (1 + pressure) * (u_x, u_y)[axis]
+        momentum = [carried * u_x, carried * u_y]
+        momentum[axis] = momentum[axis] + energy * pressure
+        return carried * Flow(u_x, u_y).gamma, *momentum
+
+    ends = [(side.energy, side.u_x, side.u_y, side.pressure + side.bulk) for side in (one, other)]
+    middle = flux(*(0.5 * (a + b) for a, b in zip(*ends, strict=True)))
+    room = _LARGEST_CURVATURE * np.minimum(one.energy, other.energy)
+    parts = zip(flux(*ends[0]), middle, flux(*ends[1]), strict=True)
+    return [np.minimum(np.maximum((a + c - 2 * b) / 6, -room), room) for a, b, c in parts]
 
 
 def face_flux(below: State, above: State, axis: int) -> list[Real]:
@@ -98,12 +128,17 @@ def sweep(now: Stencil[State], axis: int) -> tuple[Faces, list[Real]]:
 
     @once
     def reconstructed(x: int, y: int) -> list[Real]:
-        return [side for pair in map(face_values, now(x - i, y - j), now(x, y), now(x + i, y + j)) for side in pair]
+        rows = zip(State._fields, *(now(x + n * i, y + n * j) for n in range(-2, 3)), strict=True)
+        return [side for name, *row in rows for side in face_values(*(row if name in _SHARPEST else row[1:-1]))]
 
     def across_upper_face(x: int, y: int) -> tuple[State, State]:
         return State(*reconstructed(x, y)[1::2]), State(*reconstructed(x + i, y + j)[0::2])
 
-    upper_flux = once(lambda x, y: face_flux(*across_upper_face(x, y), axis))
+    @once
+    def upper_flux(x: int, y: int) -> list[Real]:
+        flux, error = face_flux(*across_upper_face(x, y), axis), flux_curvature(now(x, y), now(x + i, y + j), axis)
+        return [a - b for a, b in zip(flux, error, strict=True)]
+
     outflow = [upper - lower for lower, upper in zip(upper_flux(-i, -j), upper_flux(0, 0), strict=True)]
     return Faces(*across_upper_face(-i, -j), *across_upper_face(0, 0)), outflow
 

@@ -1,14 +1,23 @@
+"""When an event passes to a coarser grid. docs/verification.md gives the error of this."""
+
 import os
 from fractions import Fraction
+
 import numpy as np
-AGES = [float(x) for x in os.environ.get("AGES", "1.2 3.5 7").split()]
-SMALL = float(os.environ.get("SMALL", 0))
-CELLS = float(os.environ.get("CELLS", 0))
-def next_spacings(alive, dx, age, size, model):
-    level = np.round(np.log(dx / model.dx) / np.log(1.5))
-    wanted = (age[:, None] > np.array(AGES)).sum(axis=1)
-    if CELLS:
-        wanted = np.minimum(wanted, np.floor(np.log((size + 0.3 * age + 1e-9) / CELLS) / np.log(1.5))).clip(-1)
-    change = np.sign(wanted - level).clip(np.where(age > 0, 0, -1))
-    groups = {Fraction(3, 2) ** k: np.flatnonzero(alive & (change == k)) for k in (-1, 0, 1)}
-    return {ratio: rows for ratio, rows in groups.items() if len(rows)}
+
+from hicbayes.physics.model import Model
+
+COARSER = Fraction(3, 2)
+# In fm since the start. By the first, the hot spots have spread to several times a nucleon's width.
+_AGES = np.array([float(x) for x in os.environ.get("AGES", "1.2 3.5").split()])
+_SMALL = 3.0  # fm. An event whose coupled fluid starts with a smaller radius passes over the first of those ages
+
+
+def next_spacings(
+    alive: np.ndarray, dx: np.ndarray, age: np.ndarray, radius: np.ndarray, model: Model
+) -> dict[Fraction, np.ndarray]:
+    """The living rows, by the ratio of their next spacing to their last."""
+    due = model.coarsening * ((age[:, None] > _AGES).sum(axis=1) - (radius < _SMALL))
+    coarsens = due > np.round(np.log(dx / model.dx) / np.log(float(COARSER)))
+    rows = {Fraction(1): np.flatnonzero(alive & ~coarsens), COARSER: np.flatnonzero(alive & coarsens)}
+    return {ratio: own for ratio, own in rows.items() if len(own)}
