@@ -48,8 +48,11 @@ def one_core(probe):
     yield row(", Xe+Xe", 200, 0.28, system="XeXe5440")
     yield row(", slowest corner of the prior", 40, 0.28, changes=SLOWEST_CORNER)
     yield Row("`simulate --events 1`, start to end", f"{simulate(1, 0.14).cpu:.1f} s")
-    assert matter_at().response  # loads what all points share
-    seconds = [cpu_seconds(lambda t=t: matter_at(PAPER.point(t_chem=t)).response) for t in np.linspace(0.135, 0.165, 7)]
+    matter_at().response.table(18)  # loads what all points share
+    seconds = [
+        cpu_seconds(lambda t=t: matter_at(PAPER.point(t_chem=t)).response.table(18))
+        for t in np.linspace(0.135, 0.165, 7)
+    ]
     yield Row("Tables for a new design point", f"{np.median(seconds):.2f} s")
 
 
@@ -77,13 +80,11 @@ def start_up(probe):
 
 
 def gpu(probe):
-    from verification.cuda_compiler import KERNELS, resources
+    from verification.cuda_compiler import SOURCES, resources
 
-    for kernel in KERNELS:
-        registers, spilled = resources(kernel)
-        yield Row(
-            f"CUDA kernel `{kernel.name}`, compiled for an H100", f"{registers} registers", f"{spilled} bytes spilled"
-        )
+    for name in SOURCES:
+        registers, spilled = resources(name)
+        yield Row(f"CUDA kernel `{name}`, compiled for an H100", f"{registers} registers", f"{spilled} bytes spilled")
     device = select_device("auto")
     if device.name != "gpu":
         yield Row("Full events on a GPU", "not measured")

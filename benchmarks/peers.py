@@ -21,7 +21,7 @@ from hicbayes.kernels.device import CPU
 from hicbayes.physics.collision import Matter
 from hicbayes.physics.evolution import evolve
 from hicbayes.physics.hadronic.lists import load_hadrons
-from hicbayes.physics.hydro.fluid import Fluid, at_rest
+from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.initial import ekrt
 from hicbayes.physics.initial.base import cell_centres
 from hicbayes.physics.medium.lattice import analytic_s95p
@@ -50,7 +50,7 @@ def time_hicbayes(profile: np.ndarray) -> float:
     table = Matter(PARAMETERS, model, load_hadrons(), CPU).table
 
     def lifetime() -> float:
-        fluid = Fluid([at_rest(profile, table, TAU_0)], np.array([table]), np.array([0]), model, CPU)
+        fluid = Fluid([Start(profile, TAU_0)], table[None], [0], model, CPU)
         return evolve(fluid).history.lifetime[0]
 
     lifetime()  # compiles the kernels

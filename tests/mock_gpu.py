@@ -1,9 +1,11 @@
 """A stand-in for a GPU: it runs the CUDA source on the CPU, and like CuPy refuses to mix its arrays with NumPy's."""
 
+import collections
 import ctypes
+import functools
+import re
 import subprocess
 import tempfile
-import types
 
 import numpy as np
 import scipy.ndimage
@@ -11,7 +13,11 @@ import scipy.sparse
 
 from hicbayes.kernels import cuda
 from hicbayes.kernels.device import CPU
-from hicbayes.kernels.program import parameter_list
+
+# Every call that touches data is one launch, though CuPy makes several of some.
+COUNTS = collections.Counter()
+_FREE = ("__len__", "empty")
+_WAITING = ("__int__", "__bool__", "nonzero", "flatnonzero", "bincount", "label")  # for a size or a value
 
 
 def _unwrap(value, strict=True):
@@ -31,7 +37,19 @@ def _wrap(value):
 
 
 def _on_device(function):
-    return lambda *args, **options: _wrap(function(*_unwrap(args), **_unwrap(options)))
+    name = getattr(function, "__name__", "")
+
+    def call(*args, **options):
+        args = _unwrap(args)
+        result = function(*args, **_unwrap(options))
+        first = result[0] if isinstance(result, tuple | list) and result else result
+        given = args[0] if args and isinstance(args[0], np.ndarray) else getattr(function, "__self__", None)
+        is_view = isinstance(first, np.ndarray) and isinstance(given, np.ndarray) and np.may_share_memory(first, given)
+        is_free = name in _FREE or (is_view and not isinstance(given, np.ufunc) and "out" not in options)
+        COUNTS.update(["launches"] * (not is_free) + ["synchronisations"] * (name in _WAITING))
+        return _wrap(result)
+
+    return call
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -42,7 +60,7 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         setattr(self.host, name, _unwrap(value))
 
     def get(self):
-        return self.host
+        return _to_host(self)
 
     def __array__(self, *args, **options):
         raise TypeError("a device array was converted implicitly")
@@ -67,41 +85,45 @@ for _name in ("getitem", "setitem", "len", "int", "bool"):
 
 class _Namespace:
     def asarray(self, values, dtype=None):
-        return DeviceArray(np.array(_unwrap(values, strict=False), dtype))
+        if isinstance(values, DeviceArray):
+            return _on_device(np.asarray)(values, dtype)
+        COUNTS["transfers"] += 1
+        return DeviceArray(np.array(values, dtype))
 
     def __getattr__(self, name):
         return _on_device(getattr(np, name))
 
 
-class _Sparse:
-    def __init__(self, parts, shape):
-        self.matrix = scipy.sparse.csc_matrix(_unwrap(parts), shape)
-
-    def __matmul__(self, dense):
-        return _wrap(self.matrix @ _unwrap(dense))
-
-
-def build(kernel):
-    arguments = ", ".join(parameter.split()[-1] for parameter in parameter_list().split(","))
+@functools.cache
+def _compile(text, name):
+    parameters = re.search(rf"{name}\((.*?)\) {{", text, re.DOTALL)[1]
+    arguments = ", ".join(parameter.split()[-1] for parameter in parameters.split(","))
     loops = "".join(
         f"for (threadIdx.{i} = 0; threadIdx.{i} < {n}; threadIdx.{i}++)" for i, n in zip("xyz", cuda.BLOCK, strict=True)
     )
     text = f"""#include <math.h>
     #define __global__
     #define __launch_bounds__(threads)
+    #define atomicAdd(place, value) *(place) += value
     static struct {{ int x, y, z; }} blockIdx, threadIdx;
-    {cuda.source(kernel).replace('extern "C"', "")}
-    void launch(int blocks, {parameter_list()}) {{
-        for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {loops} {kernel.name}({arguments});
+    {text.replace('extern "C"', "")}
+    void launch(int blocks, {parameters}) {{
+        for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {loops} {name}({arguments});
     }}"""
     with tempfile.TemporaryDirectory() as folder:
         command = ["cc", "-O1", "-fPIC", "-shared", "-xc", "-", "-lm", "-o", f"{folder}/kernel.so"]
         subprocess.run(command, input=text, text=True, check=True)
-        launch = ctypes.CDLL(f"{folder}/kernel.so").launch
+        return ctypes.CDLL(f"{folder}/kernel.so").launch
+
+
+def _load(text, name):
+    COUNTS["compilations"] += 1
+    launch = _compile(text, name)
 
     def raw_kernel(blocks, threads, values):
         assert threads == cuda.BLOCK
-        arrays, numbers = _unwrap(values[:6]), values[6:]
+        COUNTS["launches"] += 1
+        arrays, numbers = _unwrap(values[:-2]), values[-2:]
         assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
         launch(
             blocks[0],
@@ -109,23 +131,30 @@ def build(kernel):
             *(np.ctypeslib.as_ctypes_type(n.dtype)(n) for n in numbers),
         )
 
-    return cuda.launcher(raw_kernel)
+    return raw_kernel
+
+
+def _to_host(array):
+    COUNTS.update(["synchronisations", "transfers"] * isinstance(array, DeviceArray))
+    return _unwrap(array)
+
+
+def new_mock_gpu(cells=10**6):
+    """One that has compiled nothing yet."""
+    load = functools.cache(_load)
+    return CPU._replace(
+        name="gpu",
+        xp=_Namespace(),
+        ndimage=_Ndimage(),
+        build=functools.partial(cuda.build, load=load),
+        add_products=functools.partial(cuda.add_products, load=load),
+        to_host=_to_host,
+        batch_cells=cells,
+    )
 
 
 class _Ndimage:
-    maximum_filter = staticmethod(_on_device(scipy.ndimage.maximum_filter))
-
-    def label(self, image, structure):  # CuPy takes the structure from the host
-        return _wrap(scipy.ndimage.label(_unwrap(image), structure))
+    label = staticmethod(_on_device(scipy.ndimage.label))
 
 
-MOCK_GPU = CPU._replace(
-    name="gpu",
-    xp=_Namespace(),
-    ndimage=_Ndimage(),
-    sparse=types.ModuleType("sparse"),
-    build=build,
-    to_host=_unwrap,
-    batch_cells=10**6,
-)
-MOCK_GPU.sparse.csc_matrix = _Sparse
+MOCK_GPU = new_mock_gpu()

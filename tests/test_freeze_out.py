@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from hicbayes.events.simulation import Run, simulate
-from hicbayes.physics import HBAR_C, evolution
-from hicbayes.physics.collision import Event, Matter, run_batch
+from hicbayes.physics import HBAR_C, collision, evolution
+from hicbayes.physics.collision import Event, run_batch
 from hicbayes.physics.evolution import EventFailure, Failure, evolve
-from hicbayes.physics.freezeout.decoupling import take_slice
-from hicbayes.physics.hydro.fluid import Fluid, at_rest
+from hicbayes.physics.freezeout.decoupling import Reader
+from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.medium.viscosities import Paper
 from hicbayes.physics.model import Model
 from hicbayes.physics.nuclei.systems import SYSTEMS
@@ -17,7 +17,7 @@ from verification.exact_flows import bjorken_solution
 
 
 def fluid_of(matter, profile):
-    return Fluid([at_rest(profile, matter.table, matter.model.tau_0)], matter.table[None], [0], matter.model, DEVICE)
+    return Fluid([Start(profile, matter.model.tau_0)], matter.table[None], [0], matter.model, DEVICE)
 
 
 def tau_pi(matter, e):
@@ -46,9 +46,11 @@ def test_each_region_has_its_own_size(size_limit, coupled_radii):
     discs = {2: np.hypot(x + 7, y) < 2, 5: np.hypot(x - 3, y) < 5}
     c_r = float(tau_pi(matter_at(), np.array(e))) / size_limit
     fluid = fluid_of(matter_at(PAPER.point(c_r=c_r), dx=0.1, tau_0=5), e * (discs[2] | discs[5]))
-    now, (top, left) = take_slice(fluid), fluid.corner[0]
+    reader = Reader(fluid, fluid.tau[None], fluid.lag[None])
+    reader.read(0)
+    now, (top, left) = reader.slices(), np.array(fluid.shape) // 2 - 100
     for radius, centre in (2, 30), (5, 130):
-        cell = 0, top + 100, left + centre
+        cell = 0, 0, top + 100, left + centre
         assert float(now.radius[cell]) == pytest.approx(radius, abs=0.2)  # the rim's gradient is too steep for Eq. 12
         assert bool(now.coupled[cell]) == (radius in coupled_radii)
 
@@ -70,7 +72,13 @@ def test_the_floor_ends_an_event_that_never_decouples():
 def test_a_nan_stops_the_event(field):
     matter = matter_at(dx=0.4)
     fluid = fluid_of(matter, lead_event(matter, 60).energy_density)
-    fluid.field(fluid.now, field)[0, fluid.now.shape[1] // 2, fluid.now.shape[3] // 2] = np.nan
+    steps = fluid.steps
+
+    def spoilt(plan):
+        fluid.field(fluid.now, field)[0, fluid.shape[0] // 2, fluid.shape[1] // 2] = np.nan
+        return steps(plan)
+
+    fluid.steps = spoilt
     with pytest.raises(EventFailure) as failure:
         evolve(fluid)
     assert failure.value.failure is Failure.NOT_FINITE
@@ -90,8 +98,8 @@ def test_a_droplet_on_a_coarse_grid_does_not_stop_a_campaign():
 
 
 def test_an_event_that_loses_much_of_its_entropy_is_refused(monkeypatch):
-    outflow = Matter.entropy_outflow
-    monkeypatch.setattr(Matter, "entropy_outflow", lambda *arguments: outflow(*arguments) / 4)
+    outflow = collision.entropy_outflow
+    monkeypatch.setattr(collision, "entropy_outflow", lambda moments: outflow(moments) / 4)
     with pytest.raises(EventFailure) as failure:
         run_batch([lead_event(matter_at(dx=0.5), 60)])
     assert failure.value.failure is Failure.ENTROPY_LOST

@@ -22,7 +22,7 @@ from hicbayes.physics.prehydro.starting import events_of
 from hicbayes.physics.seeds import Block, blocks
 from hicbayes.support.errors import HicbayesError
 from verification import PAPER, ROOT, lead_collision, relative_l2
-from verification.cuda_compiler import KERNELS, resources
+from verification.cuda_compiler import KERNELS, SOURCES, resources
 
 POINTS = PAPER.point(), PAPER.point(eta_over_s_min=0.09, zeta_over_s_max=0, t_chem=0.16)
 
@@ -62,8 +62,8 @@ from verification.cuda_compiler import KERNELS
 for kernel in KERNELS:
     for value in np.nan, np.inf, -np.inf:
         grid = np.full((1, 16, len(kernel.fields._fields), 64), value, "f")
-        tables, tiles = np.ones(program.table_size(kernel), "f"), np.array([[4, 16, 0, 0]], "i")
-        cpu.build(kernel)(grid, grid, tables, grid.copy(), tiles, np.ones(len(kernel.scalars._fields), "f"))
+        tables, strips = np.ones(program.table_size(kernel), "f"), np.array([[4, 16, 32, 0, 0]], "i")
+        cpu.build(kernel)(grid, grid, tables, grid.copy(), strips, np.ones(len(kernel.scalars._fields), "f"))
 """
     environment = os.environ | {"HICBAYES_MARCH": architecture, "PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
@@ -115,7 +115,7 @@ def test_a_real_gpu_matches_the_cpu(gpu, dx):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="NVRTC is installed on Linux only")
 @pytest.mark.parametrize(("architecture", "cuda"), [("sm_70", 12), ("sm_80", 13), ("sm_90", 13)])
-@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+@pytest.mark.parametrize("kernel", SOURCES)
 def test_cuda_kernels_compile_without_spills(kernel, architecture, cuda):
     registers, spilled = resources(kernel, architecture, cuda)
     assert registers > 0

@@ -47,7 +47,7 @@ def test_the_advice_fits_the_card_and_the_driver(monkeypatch, card, wanted):
 def cupy(monkeypatch):
     stand_in = MagicMock(__spec__="cupy")
     stand_in.cuda.runtime.memGetInfo.return_value = 2**33, 2**34
-    for name in "cupy", "cupyx", "cupyx.scipy", "cupyx.scipy.ndimage", "cupyx.scipy.sparse":
+    for name in "cupy", "cupyx", "cupyx.scipy", "cupyx.scipy.ndimage":
         monkeypatch.setitem(sys.modules, name, stand_in)
     monkeypatch.setattr(device, "_gpu", device._gpu.__wrapped__)
     return stand_in

@@ -8,7 +8,7 @@ from scipy.integrate import simpson, solve_ivp
 from hicbayes.physics import HBAR_C
 from hicbayes.physics.collision import Event, run_batch
 from hicbayes.physics.evolution import evolve
-from hicbayes.physics.hydro.fluid import Fluid
+from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.hydro.medium import medium_table
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.medium.eos import EquationOfState
@@ -76,9 +76,7 @@ def gubser_solution(tau, x, y, viscosity):
 def _gubser_state(tau, x, y, viscosity):
     t, u_x, u_y, pi_bar = gubser_solution(tau, x, y, viscosity)
     e, transverse = 3 * STEFAN_BOLTZMANN * t**4, -2 / 3 * pi_bar
-    state = State(e, u_x, u_y, 1 / 3, 0, transverse, 0, transverse, 0, 0, 0)
-    q_tau, q_x, q_y = (tau * e * part for part in state.energy_momentum_over_e()[:3])
-    return state._replace(q_tau=q_tau, q_x=q_x, q_y=q_y)
+    return State(e, u_x, u_y, 1 / 3, 0, transverse, 0, transverse, 0, 0, 0)
 
 
 # The exact solution keeps large stresses at densities where the default bounds fade.
@@ -102,8 +100,11 @@ def gubser_fields(dx, viscosity):
     )
     x, y = plane(int(13 / dx) + 1, dx)
     table = medium_table(conformal, Paper(), parameters, model)
-    fluid = Fluid([_gubser_state(1.0, x, y, viscosity)], table[None], [0], model, DEVICE)
-    return x, y, evolve(fluid, [2.0], [x.shape]).snapshots[0][0], _gubser_state(2.0, x, y, viscosity)
+    first = _gubser_state(1.0, x, y, viscosity)
+    stress = first.energy * first.shear_xx
+    start = Start(first.energy, 1.0, np.array([*first.flow, stress, 0 * stress, stress, 0 * stress]))
+    (last,) = evolve(Fluid([start], table[None], [0], model, DEVICE), [2.0], x.shape).snapshots
+    return x, y, last, _gubser_state(2.0, x, y, viscosity)
 
 
 def _gubser_errors(dx, viscosity):

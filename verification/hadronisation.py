@@ -10,13 +10,13 @@ from hicbayes.events.simulation import outcomes_dataset
 from hicbayes.observables.catalogue import Cut, Quantity
 from hicbayes.observables.cuts import measure
 from hicbayes.physics import HBAR_C
-from hicbayes.physics.collision import Outcome
+from hicbayes.physics.collision import Event, Outcome, emit
 from hicbayes.physics.evolution import History, evolve
 from hicbayes.physics.freezeout.surface import Surface
 from hicbayes.physics.hadronic.gas import frozen_gas, momentum_grid
 from hicbayes.physics.hadronic.species import KAON, PION, PROTON
 from hicbayes.physics.hadronic.thermal import radial_functions
-from hicbayes.physics.hydro.fluid import Fluid, at_rest
+from hicbayes.physics.hydro.fluid import Fluid
 from hicbayes.physics.hydro.tensors import Flow, Traceless, boost
 from verification import DEVICE, Result, largest, lead_event, matter_at
 from verification.textbook import METRIC, boost_matrix, laboratory_shear
@@ -29,14 +29,14 @@ FLOW_CUT = Cut(0.2, 3)
 def lumpy_surface(centrality=30):
     """With the history of the event."""
     matter = matter_at()
-    initial = at_rest(lead_event(matter, centrality).energy_density, matter.table, matter.model.tau_0)
+    initial = lead_event(matter, centrality).for_hydrodynamics
     surface, history, _ = evolve(Fluid([initial], matter.table[None], [0], matter.model, DEVICE))
     return Surface(*map(DEVICE.to_host, surface)), history
 
 
 def from_tables(matter, surface):
     """[species, (yield, mean p_T, V_2, V_3, V_4)]."""
-    (viscous,), (ideal,) = matter.response.spectra(Surface(*map(DEVICE.xp.asarray, surface)), 1)
+    ((viscous,), (ideal,)), _ = emit(Surface(*map(DEVICE.xp.asarray, surface)), [Event(matter, None)])
     event = outcomes_dataset(
         [Outcome(viscous, ideal, History(1, 1, 0, 0), 1, 0, [])], [matter.parameters], matter.hadrons
     )

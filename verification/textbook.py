@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hicbayes.kernels.program import TABLE_ROWS, TILE_HEIGHT, TILE_WIDTH, Kernel
+from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, TABLE_ROWS, Kernel, Strip
 from hicbayes.physics.hydro.equations import Cell, flow_gradients, stress_rates
 from hicbayes.physics.hydro.medium import Medium
 from hicbayes.physics.hydro.scheme import State, Step
@@ -72,20 +72,25 @@ def compiled_rates(states, derivatives, coefficients):
 
     def grid(columns):
         return xp.asarray(
-            np.ascontiguousarray(columns.reshape(1, TILE_HEIGHT, TILE_WIDTH, -1).swapaxes(2, 3), np.float32)
+            np.ascontiguousarray(columns.reshape(1, STRIP_HEIGHT, STRIP_UNIT, -1).swapaxes(2, 3), np.float32)
         )
 
     xp = DEVICE.xp
     out, tables = grid(np.zeros((len(states), 4))), xp.zeros((1, len(Medium._fields), TABLE_ROWS), np.float32)
     second = grid(np.pad(derivatives.reshape(-1, 6), ((0, 0), (0, len(State._fields) - 6))))
     DEVICE.build(Kernel("rates", rates, State, Medium, Step))(
-        grid(states), second, tables, out, xp.zeros((1, 4), np.int32), xp.zeros((1, len(Step._fields)), np.float32)
+        grid(states),
+        second,
+        tables,
+        out,
+        xp.asarray([Strip(0, 0, STRIP_UNIT, 0, 0)], np.int32),
+        xp.zeros((1, len(Step._fields)), np.float32),
     )
     return DEVICE.to_host(out).swapaxes(2, 3).reshape(-1, 4).astype(float)
 
 
 def _error(coefficients, rng):
-    count = TILE_HEIGHT * TILE_WIDTH
+    count = STRIP_HEIGHT * STRIP_UNIT
     states, derivatives = rng.normal(0, 0.15, (count, len(State._fields))), rng.normal(0, 0.5, (count, 3, 2))
     states[:, 1:3], states[:, 3] = rng.normal(0, 1, (count, 2)), rng.uniform(0.1, 0.33, count)
     found, expected = [], []

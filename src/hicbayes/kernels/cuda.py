@@ -1,10 +1,12 @@
 """A kernel as a float32 CUDA kernel, with a block of threads for each strip."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from hicbayes.kernels import histogram
 from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, parameter_list, strip_source, trace
 from hicbayes.kernels.symbols import Program, assignments
 
@@ -28,16 +30,38 @@ extern "C" __global__ void __launch_bounds__({np.prod(BLOCK)}) {kernel.name}({pa
 """
 
 
-def build(kernel: Kernel) -> Callable[..., None]:
+HISTOGRAM_SOURCE = f"""
+#define EACH_COLUMN
+#define ADD(place, value) atomicAdd(place, value)
+extern "C" __global__ void {histogram.NAME}({histogram.PARAMETERS}) {{
+    const long long entry = (long long)blockIdx.x * {BLOCK[1]} + threadIdx.y;
+    const int column = threadIdx.x;
+    if (entry >= count) return;
+    {histogram.BODY}
+}}
+"""
+
+
+@functools.cache
+def load(text: str, name: str) -> Callable[..., None]:
     import cupy
 
-    return launcher(cupy.RawKernel(source(kernel), kernel.name, options=OPTIONS))
+    return cupy.RawKernel(text, name, options=OPTIONS)
 
 
-def launcher(function: Callable[..., None]) -> Callable[..., None]:
+def build(kernel: Kernel, load: Callable[[str, str], Callable[..., None]] = load) -> Callable[..., None]:
+    function = load(source(kernel), kernel.name)
+
     def launch(first: Any, second: Any, tables: Any, out: Any, strips: Any, scalars: Any) -> None:
         if len(strips):  # CUDA refuses an empty launch
             sizes = np.int32(len(strips)), np.int32(out.shape[-1])
             function((len(strips),), BLOCK, (first, second, tables, out, strips, scalars, *sizes))
 
     return launch
+
+
+def add_products(*arrays: Any, load: Callable[[str, str], Callable[..., None]] = load) -> None:
+    count, height = arrays[3].shape
+    load(HISTOGRAM_SOURCE, histogram.NAME)(
+        (-(-count // BLOCK[1]),), BLOCK, (*arrays, np.int32(count), np.int32(height))
+    )

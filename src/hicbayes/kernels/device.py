@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.ndimage
-import scipy.sparse
 
-from hicbayes.kernels import cpu, cuda, reference
+from hicbayes.kernels import cpu, cuda, histogram, reference
 from hicbayes.kernels.program import Kernel
 from hicbayes.machine.installing import advice
 from hicbayes.support.errors import HicbayesError
@@ -20,20 +19,20 @@ class Device(NamedTuple):
     name: str
     xp: Any  # numpy or cupy
     ndimage: Any
-    sparse: Any
     real: type
     build: Callable[[Kernel], Callable[..., None]]
+    add_products: Callable[..., None]  # as in kernels/histogram.py
     to_host: Callable[[Array], np.ndarray]
     batch_cells: int  # how many grid cells to evolve at once
 
 
 # A CPU batch fits the cache, yet is large enough to hide Python's cost per step.
-CPU = Device("cpu", np, scipy.ndimage, scipy.sparse, np.float32, cpu.build, np.asarray, batch_cells=10_000)
-REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build)
+CPU = Device("cpu", np, scipy.ndimage, np.float32, cpu.build, cpu.add_products, np.asarray, batch_cells=20_000)
+REFERENCE = CPU._replace(name="reference", real=np.float64, build=reference.build, add_products=histogram.add_products)
 
 GPU_SHARE_MB = 10_000  # what one process of hydrodynamics takes of a card
-# Three states and two slices take 200 bytes a cell; the grid then grows severalfold, and the surface adds as much.
-_GPU_BYTES_PER_INITIAL_CELL = 4000
+# Two grids with their slices take 800 bytes a cell, and grow by half. The surface and its moments add as much again.
+_GPU_BYTES_PER_INITIAL_CELL = 2400
 
 
 @functools.cache
@@ -41,7 +40,6 @@ def _gpu() -> Device:
     try:
         import cupy
         import cupyx.scipy.ndimage
-        import cupyx.scipy.sparse
     except ImportError as error:
         raise HicbayesError(f"no GPU can be used: {error}. {advice()}") from None
     try:
@@ -57,7 +55,7 @@ def _gpu() -> Device:
     else:  # slower, but a virtual GPU may have no pools
         cupy.cuda.set_allocator(None)
     cells = share // _GPU_BYTES_PER_INITIAL_CELL
-    return Device("gpu", cupy, cupyx.scipy.ndimage, cupyx.scipy.sparse, np.float32, cuda.build, cupy.asnumpy, cells)
+    return Device("gpu", cupy, cupyx.scipy.ndimage, np.float32, cuda.build, cuda.add_products, cupy.asnumpy, cells)
 
 
 def select_device(name: str) -> Device:

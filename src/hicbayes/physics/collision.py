@@ -1,16 +1,19 @@
 """Whole events: from the fluid's first state to hadron spectra."""
 
+import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hicbayes.kernels.device import Array, Device
 from hicbayes.physics.chain import chain_of
-from hicbayes.physics.evolution import EventFailure, Failure, History, evolve
+from hicbayes.physics.evolution import EventFailure, Evolution, Failure, History, evolve, joined
 from hicbayes.physics.freezeout.surface import Surface
-from hicbayes.physics.hadronic.response import Response
+from hicbayes.physics.hadronic.moments import entropy_outflow, surface_moments
+from hicbayes.physics.hadronic.response import Response, Spectra, spectra_of
 from hicbayes.physics.hadronic.species import HadronTable
 from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.hydro.medium import medium_table
@@ -19,6 +22,8 @@ from hicbayes.physics.model import Model
 from hicbayes.physics.numbers import model_at
 from hicbayes.physics.parameters import Point
 
+_LEAST_SIDE = 32  # cells that even the smallest event takes up, with its margin
+_BATCHES_PER_EMISSION = 6  # on a CPU, where reading the response costs as much as a small event
 _LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a coarse grid
 _ENTROPY_OF_A_HADRON = 4  # a droplet of a few cells can lose this much, and no centrality class holds one
 
@@ -35,17 +40,6 @@ class Matter:
     @functools.cached_property
     def response(self) -> Response:
         return Response(self.hadrons, self.eos, self.model, self.device)
-
-    def entropy_outflow(self, surface: Surface, events: int) -> np.ndarray:
-        """[event, (all of it, the part that leaves at the floor of the temperature)]."""
-        if not len(surface.event):
-            return np.zeros((events, 2))
-        xp, eos = self.device.xp, self.eos
-        gamma = xp.sqrt(1 + surface.u_x**2 + surface.u_y**2)
-        flux = gamma * surface.normal_tau + surface.u_x * surface.normal_x + surface.u_y * surface.normal_y
-        density = xp.interp(surface.temperature, xp.asarray(eos.temperature), xp.asarray(eos.entropy_density))
-        parts = density * flux, density * flux * (surface.temperature < 1.0001 * self.model.t_floor)
-        return self.device.to_host(xp.stack([xp.bincount(surface.event, part, events) for part in parts], axis=1))
 
 
 class Event(NamedTuple):
@@ -84,49 +78,59 @@ class Outcome(NamedTuple):
         return "reached_floor" if self.floor_fraction > 0.01 else "frozen_out"
 
 
+def _matters(events: Sequence[Event]) -> tuple[list[Matter], np.ndarray]:
+    """The distinct ones, and which of them each event has."""
+    places = {matter: place for place, matter in enumerate(dict.fromkeys(event.matter for event in events))}
+    return list(places), np.array([places[event.matter] for event in events])
+
+
+def _evolved(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> Evolution:
+    matters, matter_of = _matters(events)
+    starts, tables = [event.for_hydrodynamics for event in events], np.array([matter.table for matter in matters])
+    fluid = Fluid(starts, tables, matter_of, matters[0].model, matters[0].device)
+    return evolve(fluid, snapshot_times or (), None if snapshot_times is None else events[0].energy_density.shape)
+
+
+def emit(surface: Surface, events: Sequence[Event]) -> tuple[Spectra, np.ndarray]:
+    """The hadrons of these events, and their entropy as `entropy_outflow` gives it."""
+    matters, matter_of = _matters(events)
+    device, products = matters[0].device, []
+    moments = surface_moments(surface, [matter.response.cooling for matter in matters], matter_of, device)
+    for start, end in itertools.pairwise(np.r_[0, 1 + np.flatnonzero(np.diff(matter_of)), len(events)]):
+        products.append((matter := events[start].matter).response.products(moments[start:end]))
+        if matter is not events[-1].matter:  # only the last one's events can go on in the next batch
+            matter.response.release()
+    return spectra_of(device.to_host(device.xp.concatenate(products))), device.to_host(entropy_outflow(moments))
+
+
+def _outcomes(events: Sequence[Event], evolution: Evolution) -> list[Outcome]:
+    spectra, outflow = emit(evolution.surface, events)
+    outcomes = []
+    for event, (viscous, ideal, (entropy, at_floor)) in enumerate(zip(*spectra, outflow, strict=True)):
+        record = History(*(column[event] for column in evolution.history))
+        coupled = record.initial_entropy * (1 - record.decoupled_fraction)
+        if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
+            raise EventFailure(event, Failure.ENTROPY_LOST)
+        outcomes.append(Outcome(viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), evolution.snapshots))
+    return outcomes
+
+
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
-    """Evolve events side by side. Snapshot times, even none, are for one event, of which all matter is then evolved at model.dx."""
-    matters = list(dict.fromkeys(event.matter for event in events))
-    matter_of = np.array([matters.index(event.matter) for event in events])
-    model, device = matters[0].model, matters[0].device
-    tables = np.array([matter.table for matter in matters])
-    fluid = Fluid([event.for_hydrodynamics for event in events], tables, matter_of, model, device)
-    shape = None if snapshot_times is None else events[0].energy_density.shape
-    surface, history, snapshots = evolve(fluid, snapshot_times or (), shape)
-
-    outcomes = {}
-    for index, matter in enumerate(matters):
-        members = np.flatnonzero(matter_of == index).tolist()
-        own = surface
-        if len(matters) > 1:
-            own = surface.take(device.xp.flatnonzero(device.xp.asarray(matter_of == index)[surface.event]))
-            own = own._replace(event=device.xp.searchsorted(device.xp.asarray(members), own.event))
-        try:
-            spectra = matter.response.spectra(own, len(members))
-        except EventFailure as error:
-            raise EventFailure(members[error.event], error.failure) from None
-        if index < len(matters) - 1:
-            del matter.response  # each is 100 MB, and only the last one's events can go on in the next batch
-        for event, viscous, ideal, (entropy, at_floor) in zip(
-            members, *spectra, matter.entropy_outflow(own, len(members)), strict=True
-        ):
-            record = History(*(column[event] for column in history))
-            coupled = record.initial_entropy * (1 - record.decoupled_fraction)
-            if record.lifetime and entropy < _LEAST_ENTROPY_KEPT * coupled - _ENTROPY_OF_A_HADRON:
-                raise EventFailure(event, Failure.ENTROPY_LOST)
-            outcomes[event] = Outcome(viscous, ideal, record, entropy, at_floor / max(entropy, 1e-30), snapshots)
-    return [outcomes[event] for event in range(len(events))]
+    """Evolve events side by side. Snapshot times, even none, are for one event, which is then evolved whole at model.dx."""
+    return _outcomes(events, _evolved(events, snapshot_times))
 
 
-def _batches(events: Iterator[Event]) -> Iterator[list[Event]]:
+def _batches(events: Iterable[Event], multiple: int = 1) -> Iterator[list[Event]]:
+    """Of this many times the cells that the device evolves at once."""
     batch: list[Event] = []
     largest = np.zeros(2, int)
     for event in events:
-        device, shape = event.matter.device, np.array(event.energy_density.shape)
+        device, shape = event.matter.device, np.maximum(event.energy_density.shape, _LEAST_SIDE)
         largest = np.maximum(largest, shape)
         # On a CPU, mixing points gains nothing, and keeping them apart makes results the same bit for bit.
-        new_point = device.name != "gpu" and batch and event.matter is not batch[-1].matter
-        if batch and (new_point or largest.prod() * (len(batch) + 1) > device.batch_cells):
+        on_cpu = device.name != "gpu"
+        new_point = on_cpu and batch and event.matter is not batch[-1].matter
+        if batch and (new_point or largest.prod() * (len(batch) + 1) > device.batch_cells * multiple**on_cpu):
             yield batch
             batch, largest = [], shape
         batch.append(event)
@@ -134,12 +138,23 @@ def _batches(events: Iterator[Event]) -> Iterator[list[Event]]:
         yield batch
 
 
-def run_events(events: Iterator[Event]) -> Iterator[Outcome]:
-    """Outcomes in the order of the events. Neighbours of similar size run fastest. Memory is that of one batch."""
+def run_events(events: Iterable[Event]) -> Iterator[Outcome]:
+    """Outcomes in the order of the events. Neighbours of similar size run fastest. Memory is that of a few batches."""
     done = 0
-    for batch in _batches(events):
-        try:
-            yield from run_batch(batch)
-        except EventFailure as error:
-            raise EventFailure(done + error.event, error.failure) from None
-        done += len(batch)
+    for group in _batches(events, _BATCHES_PER_EMISSION):
+        evolutions: list[Evolution] = []
+        for batch in _batches(group):
+            with _numbered_from(done + sum(len(one.history.lifetime) for one in evolutions)):
+                evolutions.append(_evolved(batch))
+        with _numbered_from(done):
+            outcomes = _outcomes(group, joined(evolutions))
+        yield from outcomes
+        done += len(group)
+
+
+@contextlib.contextmanager
+def _numbered_from(first: int) -> Iterator[None]:
+    try:
+        yield
+    except EventFailure as error:
+        raise EventFailure(first + error.event, error.failure) from None

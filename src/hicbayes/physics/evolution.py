@@ -1,5 +1,6 @@
 """The time loop: evolves a batch of events until each has frozen out."""
 
+import itertools
 from collections.abc import Sequence
 from enum import Enum
 from fractions import Fraction
@@ -13,8 +14,8 @@ from hicbayes.physics.freezeout.decoupling import Reader, Slices
 from hicbayes.physics.freezeout.surface import Surface, SurfaceFinder
 from hicbayes.physics.hydro.fluid import THIN, Fluid
 from hicbayes.physics.hydro.layout import Spans, overlap
-from hicbayes.physics.hydro.spacing import next_spacings
 from hicbayes.physics.hydro.scheme import State
+from hicbayes.physics.hydro.spacing import next_spacings
 from hicbayes.support.errors import HicbayesError
 
 STEPS_PER_SLICE = 4
@@ -49,6 +50,22 @@ class Evolution(NamedTuple):
     snapshots: list[State]  # on the grid of the initial profile
 
 
+def joined(evolutions: Sequence[Evolution]) -> Evolution:
+    """As if they had been one batch."""
+    if len(evolutions) == 1:
+        return evolutions[0]
+    firsts = itertools.accumulate((len(one.history.lifetime) for one in evolutions), initial=0)
+    surfaces = (
+        one.surface._replace(event=one.surface.event + first) for one, first in zip(evolutions, firsts, strict=False)
+    )
+    histories = (one.history for one in evolutions)
+    return Evolution(
+        Surface(*map(np.concatenate, zip(*surfaces, strict=True))),
+        History(*map(np.concatenate, zip(*histories, strict=True))),
+        [],
+    )
+
+
 class _Tally(NamedTuple):
     """What the host needs to know of some slices."""
 
@@ -64,7 +81,7 @@ def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
     parts = [
         fluid.now.sum(axis=(1, 2, 3))[None],
         slices.coupled.sum(axis=(2, 3), dtype=np.int32),
-        *xp.einsum("sryfx,sryx->fsr", slices.readings[..., -2:, :], slices.coupled.astype(fluid.device.real)),
+        *((own * slices.coupled).sum(axis=(2, 3)) for own in (slices.cells.entropy, slices.cells.regulated_entropy)),
         *(own.T for own in (bands.any(axis=2), bands.argmax(axis=2), bands[:, :, ::-1].argmax(axis=2))),
     ]
     together = fluid.device.to_host(xp.concatenate(parts, dtype=float))  # in one transfer
@@ -125,7 +142,6 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int,
             while shape and pending and pending[0] <= fluid.tau[0]:
                 snapshots.append(_snapshot(fluid, pending.pop(0), shape))
         slices = reader.slices()
-        # Eq. 13 needs the whole of a region, and not only its coupled part.
         needed = slices.coupled[-1]
         tally = _tally(slices, needed | (fluid.field(fluid.now, "energy") > THIN / 10) if shape else needed, fluid)
         duration = np.diff(slices.tau, axis=0, prepend=last_tau[None])

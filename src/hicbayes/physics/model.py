@@ -67,7 +67,7 @@ class Model(Settings):
     dx: float = Field(0.14, ge=0.01, le=1)
     """Grid spacing in fm, at the start."""
     coarsening: bool = True
-    """Whether the spacing grows as an event becomes smooth, in at most two steps of 3/2."""
+    """Whether the spacing grows as an event becomes smooth, in steps of 3/2."""
     courant: float = Field(0.35, ge=0.01, le=0.4)
     """Time step in units of dx. Early steps are shorter, in the same proportion."""
     margin: float = Field(1.1, ge=0.5, le=20)

@@ -28,7 +28,7 @@ TERMS = (
 )
 DEGREES = 4
 # The real numbers that the terms amount to: (term, 0) is a real part, and (term, 1) an imaginary part.
-COMPONENTS = tuple((term, part) for term in TERMS for part in range(2 if term.order else 1))
+COMPONENTS = tuple((term, part) for part in range(2) for term in TERMS if term.order or not part)
 # The distinct angular shapes among them, as (l, m, part).
 SHAPES = tuple(dict.fromkeys((term.degree, term.order, part) for term, part in COMPONENTS))
 

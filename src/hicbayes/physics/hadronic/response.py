@@ -1,4 +1,4 @@
-"""The response table of one parameter point, and its product with a freeze-out surface."""
+"""The response table of one parameter point, and its product with the moments of a surface."""
 
 import functools
 from collections.abc import Callable
@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hicbayes.kernels.device import Array, Device
-from hicbayes.physics.evolution import EventFailure, Failure
-from hicbayes.physics.freezeout.surface import Surface
-from hicbayes.physics.hadronic.boost import FLOW_NODES, FLOW_STEP, HARMONICS, PT, boost_operator
+from hicbayes.physics.hadronic.boost import FLOW_NODES, HARMONICS, PT, boost_operator
 from hicbayes.physics.hadronic.decays import decay_operator
 from hicbayes.physics.hadronic.gas import NODES
-from hicbayes.physics.hadronic.multipoles import COMPONENTS, SHAPES, TERMS, coefficients
+from hicbayes.physics.hadronic.moments import Cooling
+from hicbayes.physics.hadronic.multipoles import COMPONENTS, SHAPES, TERMS
 from hicbayes.physics.hadronic.species import HadronTable
 from hicbayes.physics.hadronic.thermal import radial_functions
 from hicbayes.physics.medium.eos import EquationOfState
@@ -22,8 +21,8 @@ from hicbayes.support.cache import cached_file
 from hicbayes.support.source import code_digest
 
 _ROOT_T_STEP = 0.006  # sqrt(GeV): nodes are 5 MeV apart at 150 MeV
-_IDEAL = sum(term.source == "equilibrium" for term, _ in COMPONENTS)  # they come first
-_FACES_AT_ONCE = {"cpu": 1 << 13, "reference": 1 << 13, "gpu": 1 << 20}  # on a CPU, what fits the cache
+_IDEAL = sum(term.source == "equilibrium" for term in TERMS)  # they come first
+_GROUPS = slice(_IDEAL), slice(_IDEAL, len(TERMS)), slice(len(TERMS), None)  # of the components
 
 
 def _stored(name: str, hadrons: HadronTable, build: Callable[[], np.ndarray]) -> np.ndarray:
@@ -51,6 +50,68 @@ def temperature_nodes(coldest: float, t_chem: float, hottest: float) -> np.ndarr
     return np.unique(np.r_[nodes, t_chem].clip(coldest, hottest))
 
 
+class Response:
+    """dN/(dy dp_T) <exp(i n phi)> of each final charged species, for one charge state, per unit of each moment."""
+
+    def __init__(self, hadrons: HadronTable, eos: EquationOfState, model: Model, device: Device):
+        self._hadrons, self._eos, self._model, self._device = hadrons, eos, model, device
+        nodes = temperature_nodes(model.coldest_freeze_out, eos.t_chem, model.t_freeze_out)
+        self._nodes, self._tables = nodes[::-1], dict[int, Array]()
+        # The ends reach a little further, as the surface's temperatures are rounded to float32.
+        dense = np.unique(np.r_[nodes, eos.temperature[(eos.temperature > nodes[0]) & (eos.temperature < nodes[-1])]])
+        dense = np.r_[dense[0] - 1e-6, dense, dense[-1] + 1e-6]
+        place = np.interp(dense, nodes, np.arange(len(nodes))[::-1]).clip(0, len(nodes) - 1.0001)
+        self.cooling = Cooling(dense, eos.at_temperature(dense).entropy_density, place)
+
+    def _radial(self, temperature: np.ndarray) -> dict[tuple[str, int], Array]:
+        """After the decays, as [final species, temperature, node]."""
+        xp, final = self._device.xp, self._hadrons.final_charged
+        # Per entropy the spectra change slowly with T, so few nodes are enough. The half is for one charge state.
+        scale = 0.5 / self._eos.at_temperature(temperature).entropy_density[:, None, None]
+        functions = radial_functions(self._hadrons, self._eos, temperature, self._model)
+        keys = sorted(functions, key=lambda key: key[1])
+        thermal = np.array([functions[key] * scale for key in keys], np.float32)
+        thermal[np.abs(thermal) < 1e-20] = 0  # denormal numbers are slow
+        if not self._model.decays:
+            return dict(zip(keys, xp.asarray(thermal[:, :, final]).swapaxes(1, 2), strict=True))
+        on_device, decayed = xp.asarray(thermal), []
+        for degree, operator in enumerate(_operators(self._hadrons, self._device)[0]):
+            own = on_device[slice(*np.searchsorted([key[1] for key in keys], [degree, degree + 1]))]
+            product = own.reshape(-1, thermal[0, 0].size) @ operator.reshape(len(final) * NODES, -1).T
+            decayed += list(product.reshape(-1, len(temperature), len(final), NODES).swapaxes(1, 2))
+        return dict(zip(keys, decayed, strict=True))
+
+    def table(self, depth: int) -> Array:
+        """[species, harmonic, component, temperature, (flow, p_T)], for so many of the hottest nodes."""
+        if depth not in self._tables:
+            xp, boosts = self._device.xp, _operators(self._hadrons, self._device)[1]
+            radial = self._radial(self._nodes[:depth])
+            table = xp.empty((len(boosts), len(HARMONICS), len(COMPONENTS), depth, FLOW_NODES * len(PT)), np.float32)
+            for index, (term, part) in enumerate(COMPONENTS):
+                boost = boosts[:, SHAPES.index((term.degree, term.order, part))].reshape(*table.shape[:2], NODES, -1)
+                xp.matmul(radial[term.source, term.degree][:, None], boost, out=table[:, :, index])
+            self._tables[depth] = table
+        return self._tables[depth]
+
+    def products(self, moments: Array) -> Array:
+        """[event, species, harmonic, (cos, sin), (f_0, the other real components, the imaginary ones), p_T]."""
+        table = self.table(depth := min(moments.shape[1], len(self._nodes)))
+        ordered = moments[:, :depth, ..., : len(COMPONENTS)].transpose(3, 0, 4, 5, 1, 2)
+        ordered = self._device.xp.ascontiguousarray(ordered).reshape(
+            len(HARMONICS), 2 * len(moments), len(COMPONENTS), -1
+        )
+        parts = [
+            ordered[:, :, own].reshape(*ordered.shape[:2], -1) @ table[:, :, own].reshape(*table.shape[:2], -1, len(PT))
+            for own in _GROUPS
+        ]
+        together = self._device.xp.stack(parts, axis=3).reshape(*table.shape[:2], len(moments), 2, len(parts), len(PT))
+        return together.transpose(2, 0, 1, 3, 4, 5)
+
+    def release(self) -> None:
+        """Frees the tables, each of up to 100 MB."""
+        self._tables.clear()
+
+
 class Spectra(NamedTuple):
     """In 1/GeV."""
 
@@ -58,99 +119,6 @@ class Spectra(NamedTuple):
     ideal: np.ndarray  # [event, species, p_T]: dN/(dy dp_T) of the same surface without delta f
 
 
-class Response:
-    """dN/(dy dp_T) <exp(i n phi)> of each final charged species, for one charge state, per unit of each moment."""
-
-    def __init__(self, hadrons: HadronTable, eos: EquationOfState, model: Model, device: Device):
-        self._device, xp = device, device.xp
-        temperature = temperature_nodes(model.coldest_freeze_out, eos.t_chem, model.t_freeze_out)
-        self._temperature = xp.asarray(temperature)
-        # Per entropy the spectra change slowly with T, so few nodes are enough.
-        self._entropy = xp.asarray(eos.temperature), xp.asarray(eos.entropy_density)
-        scale = 0.5 / eos.at_temperature(temperature).entropy_density[:, None, None]  # a half for one charge state
-        decays, boosts = _operators(hadrons, device)
-        final = hadrons.final_charged
-        radial = {}  # [species, temperature, node]
-        for (source, degree), h in radial_functions(hadrons, eos, temperature, model).items():
-            thermal = xp.asarray(np.where(np.abs(h * scale) > 1e-20, h * scale, 0), np.float32)  # no slow denormals
-            if model.decays:
-                decayed = thermal.reshape(len(temperature), -1) @ decays[degree].reshape(len(final) * NODES, -1).T
-                radial[source, degree] = decayed.reshape(len(temperature), len(final), NODES).swapaxes(0, 1)
-            else:
-                radial[source, degree] = thermal[:, xp.asarray(final)].swapaxes(0, 1)
-        shape = (len(final), len(HARMONICS), len(temperature), len(COMPONENTS), FLOW_NODES * len(PT))
-        self._table = xp.empty(shape, np.float32)
-        for index, (term, part) in enumerate(COMPONENTS):
-            boost = boosts[:, SHAPES.index((term.degree, term.order, part))].reshape(*shape[:2], NODES, -1)
-            xp.matmul(radial[term.source, term.degree][:, None], boost, out=self._table[:, :, :, index])
-
-    def spectra(self, surface: Surface, events: int) -> Spectra:
-        xp, nodes = self._device.xp, self._temperature
-        if not len(surface.event):
-            nothing = np.zeros((events, *self._table.shape[:2], len(PT)), np.complex64)
-            return Spectra(nothing, nothing[:, :, 0].real)
-        flow = xp.arcsinh(xp.arcsinh(xp.hypot(surface.u_x, surface.u_y))) / FLOW_STEP
-        if flow.max() >= FLOW_NODES - 1:
-            raise EventFailure(int(surface.event[flow.argmax()]), Failure.TOO_FAST)
-        # The surface lies between the floor and the ceiling, which are the first and last nodes.
-        heat = xp.interp(surface.temperature, nodes, xp.arange(len(nodes), dtype=float)).clip(
-            None, len(nodes) - 1.000001
-        )
-        coldest = int(heat.min())
-        table = self._table[:, :, coldest:]
-
-        size = _FACES_AT_ONCE[self._device.name]
-        moments = xp.zeros((events * table.shape[2] * FLOW_NODES, len(HARMONICS) * len(COMPONENTS) * 2), np.float32)
-        for faces in (slice(start, start + size) for start in range(0, len(flow), size)):
-            row = surface.event[faces] * table.shape[2] + heat[faces] - coldest
-            self._accumulate(moments, row, flow[faces], self._face_moments(surface.take(faces)))
-        by_bin = moments.reshape(events, -1, FLOW_NODES, len(HARMONICS), len(COMPONENTS), 2)
-        by_harmonic = by_bin.transpose(3, 5, 0, 1, 4, 2).reshape(len(HARMONICS), 2 * events, -1)
-        real, imaginary = np.split(
-            self._device.to_host(by_harmonic @ table.reshape(*table.shape[:2], -1, len(PT))), 2, 2
-        )
-        ideal_moments = by_bin[:, :, :, 0, :_IDEAL, 0].transpose(1, 0, 3, 2).reshape(table.shape[2], events, -1)
-        ideal = ideal_moments @ table[:, 0, :, :_IDEAL].reshape(len(table), table.shape[2], -1, len(PT))
-        return Spectra(np.moveaxis(real + 1j * imaginary, 2, 0), self._device.to_host(ideal.sum(axis=1)).swapaxes(0, 1))
-
-    def _face_moments(self, faces: Surface) -> Array:
-        """Real [face, (harmonic, component, real or imaginary)]: the coefficients, times exp(i n phi) of the flow."""
-        xp = self._device.xp
-        u = xp.hypot(faces.u_x, faces.u_y)
-        gamma = xp.sqrt(1 + u**2)
-        direction = xp.where(u > 1e-12, (faces.u_x + 1j * faces.u_y) / xp.maximum(u, 1e-12), 1)
-        entropy = xp.interp(faces.temperature, *self._entropy).astype(u.dtype)
-        normal_tau, turned = (
-            entropy * faces.normal_tau,
-            entropy * (faces.normal_x + 1j * faces.normal_y) * direction.conj(),
-        )
-        values = coefficients(
-            flux=gamma * normal_tau + u * turned.real,
-            normal=u * normal_tau + gamma * turned.real + 1j * turned.imag,
-            bulk=faces.bulk,
-            shear=((faces.shear_xx - faces.shear_yy) / 2 + 1j * faces.shear_xy) * direction.conj() ** 2,
-            shear_zz=-(faces.shear_xx + faces.shear_yy),
-        )
-        components = xp.empty((len(u), 1, len(COMPONENTS)), np.complex64)
-        for index, (term, part) in enumerate(COMPONENTS):
-            value = values[TERMS.index(term)]
-            components[:, 0, index] = 1j * value.imag if part else value.real
-        phases = [xp.ones_like(direction)]
-        for _ in range(HARMONICS[-1]):
-            phases.append(phases[-1] * direction)
-        products = xp.stack([phases[n] for n in HARMONICS], axis=1).astype(np.complex64)[:, :, None] * components
-        return products.view(np.float32).reshape(len(u), -1)
-
-    def _accumulate(self, moments: Array, row: Array, column: Array, values: Array) -> None:
-        """Add each face's values to the four bins around (row, column), with linear weights."""
-        xp = self._device.xp
-        low_row, low_column = row.astype(np.int32), column.astype(np.int32)
-        a, b = (row - low_row).astype(np.float32), (column - low_column).astype(np.float32)
-        weights = xp.stack([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b], axis=1)
-        bins = (low_row * FLOW_NODES + low_column)[:, None] + xp.asarray([0, 1, FLOW_NODES, FLOW_NODES + 1], np.int32)
-        first, last = int(bins.min()), int(bins.max()) + 1
-        starts = xp.arange(0, bins.size + 1, 4, dtype=np.int32)
-        spread = self._device.sparse.csc_matrix(
-            (weights.ravel(), bins.ravel() - first, starts), (last - first, len(row))
-        )
-        moments[first:last] += spread @ values
+def spectra_of(products: np.ndarray) -> Spectra:
+    ideal, corrections, imaginary = np.moveaxis(products[:, :, :, 0] + 1j * products[:, :, :, 1], 3, 0)
+    return Spectra(ideal + corrections + 1j * imaginary, ideal[:, :, 0].real)

@@ -12,12 +12,11 @@ from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, Strip
 from hicbayes.physics.hydro.clock import plan_steps
 from hicbayes.physics.hydro.layout import BORDER, Spans, overlap, resampled, spans_around
 from hicbayes.physics.hydro.medium import FreezeOut, Medium
-from hicbayes.physics.hydro.scheme import VACUUM, State, Step, heun_stage, settle
+from hicbayes.physics.hydro.scheme import EMPTY, VACUUM, State, Step, heun_stage, settle
 from hicbayes.physics.model import Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
 STEPS_PER_GRID = 16
-_EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
 _GIVEN = State._fields.index("q_tau")  # `settle` needs no field from this one on
 
 
@@ -67,7 +66,7 @@ class Fluid:
         self.lag = np.zeros(len(starts))  # how much older `before` is than `now`
         constants = np.asarray(tables)[self._table_of, Medium._fields.index("constant"), : len(FreezeOut._fields)]
         self.freeze_out = FreezeOut(*constants.T)  # by event
-        self.tables, self._vacuum = xp.asarray(tables, device.real), xp.asarray(np.array(_EMPTY)[:, None], device.real)
+        self.tables, self._vacuum = xp.asarray(tables, device.real), xp.asarray(np.array(EMPTY)[:, None], device.real)
 
         height, width = np.max([start.energy.shape for start in starts], axis=0)
         bands, length = 2 * -(-height // (2 * STRIP_HEIGHT)), STRIP_UNIT * -(-width // STRIP_UNIT)
@@ -103,7 +102,8 @@ class Fluid:
 
     def upload(self, scalars: Sequence[Any]) -> Array:
         """From fields [..., row] on the host to [..., row, field] on the device."""
-        return self.device.xp.asarray(np.stack(np.broadcast_arrays(*scalars), axis=-1), self.device.real)
+        together = np.stack(np.broadcast_arrays(*scalars), axis=-1)
+        return self.device.xp.asarray(np.ascontiguousarray(together, self.device.real))
 
     def plan(self) -> Step:
         """The steps on this grid."""

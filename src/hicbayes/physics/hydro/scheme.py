@@ -45,6 +45,9 @@ class State(NamedTuple):
         return boost(self.flow, 1.0, self.pressure + self.bulk, self.shear)
 
 
+EMPTY = State(VACUUM, 0, 0, 0.1, 0, 0, 0, 0, 0, 0, 0)  # any positive P/e will do: the first step replaces it
+
+
 class Step(NamedTuple):
     tau: Real  # of the state `now`; all times and lengths in fm
     lag: Real  # how much older the state `before` is
@@ -173,17 +176,20 @@ def rest_frame(t_tau: Real, t_x: Real, t_y: Real, pressure: Real, shear: Tracele
     return t_tau * (1 - v_over_m * m_squared), Flow(u_over_m * m_x, u_over_m * m_y)
 
 
-def settle(now: Stencil[State], before: Stencil[State], table: Table[Medium], step: Step, *, regulator: Regulator) -> State:
+def settle(
+    now: Stencil[State], before: Stencil[State], table: Table[Medium], step: Step, *, regulator: Regulator
+) -> State:
     """The whole state at step.tau, from the e, u and stresses of `now`, which it brings within the scheme's bounds."""
     given = now(0, 0)
     energy = np.maximum(given.energy, VACUUM) + 1e-20 * given.energy  # which keeps a NaN
-    is_matter = np.minimum(np.maximum(given.energy / VACUUM - 1, 0), 1)
-    slowing = is_matter * _FASTEST_START / np.maximum(np.sqrt(given.u_x**2 + given.u_y**2), _FASTEST_START)
+    is_matter = np.minimum(np.maximum(given.energy / VACUUM - 2, 0), 1)
+    slowing = _FASTEST_START / np.maximum(np.sqrt(given.u_x**2 + given.u_y**2), _FASTEST_START)
     flow = Flow(slowing * given.u_x, slowing * given.u_y)
     pressure = table.interpolate(table_position(energy)).pressure
     bulk, shear = regulate(given.bulk, given.shear, energy, regulator)
     conserved = (step.tau * energy * part for part in boost(flow, 1.0, pressure + bulk, shear)[:3])
-    return State(energy, *flow, pressure, bulk, shear.xx, shear.xy, shear.yy, *conserved)
+    state = energy, *flow, pressure, bulk, shear.xx, shear.xy, shear.yy, *conserved
+    return State(*(is_matter * value + (1 - is_matter) * empty for value, empty in zip(state, EMPTY, strict=True)))
 
 
 def heun_stage(

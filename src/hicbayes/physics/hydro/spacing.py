@@ -1,6 +1,5 @@
 """When an event passes to a coarser grid. docs/verification.md gives the error of this."""
 
-import os
 from fractions import Fraction
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from hicbayes.physics.model import Model
 
 COARSER = Fraction(3, 2)
-# In fm since the start. By the first, the hot spots have spread to several times a nucleon's width.
-_AGES = np.array([float(x) for x in os.environ.get("AGES", "1.2 3.5").split()])
+# In fm since the start. The first two follow the spreading of the hot spots, and the others that of a long-lived gas.
+_AGES = np.array([1.2, 3.5, 14, 30])
 _SMALL = 3.0  # fm. An event whose coupled fluid starts with a smaller radius passes over the first of those ages
 
 
