@@ -17,6 +17,7 @@ from hicbayes.physics.model import Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
 STEPS_PER_GRID = 16
+_LEAST_MARGIN = 6.5  # cells: more than light crosses on one grid, at the largest model.courant
 _GIVEN = State._fields.index("q_tau")  # `settle` needs no field from this one on
 
 
@@ -132,8 +133,7 @@ class Fluid:
             self.lag[rows],
             ratio * self.dx[rows],
         )
-        # No signal can cross the margin before the next grid is laid.
-        reach = np.maximum(self.model.margin / self.dx, self.model.courant * STEPS_PER_GRID)
+        reach = np.maximum(self.model.margin / self.dx, _LEAST_MARGIN)
         spans = spans_around(Spans(needed.left[rows], needed.right[rows]), ratio, reach)
         strips = self._use(spans)
         self._levels, moves, done = self._empty_grids(3), [], 0
