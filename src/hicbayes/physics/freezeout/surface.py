@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hicbayes.kernels.device import Array
+from hicbayes.physics.freezeout.crossing import Lines
 from hicbayes.physics.freezeout.decoupling import Reading, Slices
 from hicbayes.physics.hydro.fluid import Fluid, Move
 from hicbayes.physics.hydro.layout import common_cells
@@ -45,12 +46,15 @@ class _Kind(IntEnum):
     TAU_TO_NEW_GRID = 3
 
 
-class _Side(NamedTuple):
-    """The cells on one side of some faces."""
+class _Cells(NamedTuple):
+    """Those of some `Lines`, as [cell, face]."""
 
     plane: Array  # one event at one time, numbered in the order in which they were added
-    readings: Array  # [face, field]
+    readings: Array  # with the field first
     radius: Array
+
+
+_FIELDS = Reading._fields.index("entropy")  # the surface needs none from this one on
 
 
 class SurfaceFinder:
@@ -59,7 +63,7 @@ class SurfaceFinder:
         self._last: Slices | None = None
         self._planes: list[np.ndarray] = []  # [(event, tau, dx, the side of its faces towards the last grid), plane]
         self._plane_count = 0
-        self._faces: list[tuple[Array, Array, _Side, _Side]] = []  # the kind, whether the lower is coupled, both sides
+        self._faces: list[tuple[Array, Array, _Cells]] = []  # the kind, whether the lower is coupled, and the cells
 
     def add(self, slices: Slices, moves: Sequence[Move]) -> None:
         """Record the faces within these slices, and those towards the last ones, from which their rows have moved."""
@@ -70,8 +74,9 @@ class SurfaceFinder:
         for own, shift in zip(differs, shifts, strict=True):
             xp.not_equal(coupled[: len(coupled) - shift], coupled[shift:], out=own[: len(coupled) - shift])
         kind, lower = xp.divmod(xp.flatnonzero(differs), len(coupled))
-        sides = (self._side(slices, cell, self._plane_count) for cell in (lower, lower + xp.asarray(shifts).take(kind)))
-        self._faces.append((kind, coupled.take(lower), *sides))  # type: ignore[arg-type]
+        lines = xp.asarray(np.transpose([[0, 0, shifts[0], shifts[0]], *np.outer(shifts[1:], [-1, 0, 1, 2])]))
+        cells = self._cells(slices, lower + lines.take(kind, axis=1), self._plane_count)
+        self._faces.append((kind, coupled.take(lower), cells))
         part = slices.dx.copy()
         for move in moves:
             self._join(slices, move)
@@ -93,15 +98,18 @@ class SurfaceFinder:
             for i, own in enumerate([old, new])
         )
         line, column = xp.divmod(face := xp.flatnonzero(was != now), was.shape[1])
-        lower, upper = (lines[i].take(line) * int(nx[i]) + columns[i].take(column) for i in range(2))
-        sides = self._side(old, lower, self._plane_count - old.tau.size), self._side(new, upper, self._plane_count)
-        self._faces.append((xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), was.take(face), *sides))
+        lower, upper = (
+            self._cells(own, lines[i].take(line)[None] * int(nx[i]) + columns[i].take(column), first_plane)
+            for i, (own, first_plane) in enumerate([(old, self._plane_count - old.tau.size), (new, self._plane_count)])
+        )
+        cells = _Cells(*(xp.concatenate([a, a, b, b], axis=-2) for a, b in zip(lower, upper, strict=True)))
+        self._faces.append((xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), was.take(face), cells))
 
-    def _side(self, slices: Slices, cell: Array, first_plane: int) -> _Side:
-        ny, fields, nx = slices.readings.shape[2:]
-        line, x = self._device.xp.divmod(cell, nx)
-        readings = slices.readings.reshape(-1, fields, nx)[line, :, x]
-        return _Side(first_plane + line // ny, readings, slices.radius.take(cell))
+    def _cells(self, slices: Slices, cell: Array, first_plane: int) -> _Cells:
+        xp, (ny, fields, nx) = self._device.xp, slices.readings.shape[2:]
+        line = cell // nx
+        readings = slices.readings.take(cell + (fields - 1) * nx * line + xp.arange(0, _FIELDS * nx, nx)[:, None, None])
+        return _Cells(first_plane + line // ny, readings, slices.radius.take(cell))
 
     def _sizes(self) -> np.ndarray:
         """[plane, kind]: of a face below the plane or within it, in fm^2."""
@@ -114,46 +122,22 @@ class SurfaceFinder:
 
     def surface(self) -> Surface:
         xp, real = self._device.xp, self._device.real
-        kinds, upwards, *both = zip(*self._faces, strict=True)
+        kinds, upwards, cells = zip(*self._faces, strict=True)
         kind, upward = xp.concatenate(kinds), xp.concatenate(upwards)
-        lower, upper = (
-            _Side(*(xp.concatenate([part.T for part in parts], axis=-1) for parts in zip(*sides, strict=True)))
-            for sides in both
-        )
-        inside, outside = (
-            _Side(*(xp.where(upward, a, b) for a, b in zip(*pair, strict=True)))
-            for pair in ((lower, upper), (upper, lower))
-        )
+        planes, readings, radius = (xp.concatenate(parts, axis=-1) for parts in zip(*cells, strict=True))
+        across_x, across_y = kind == int(_Kind.X), kind == int(_Kind.Y)
+        lines = Lines(Reading(*readings, None, None), radius, upward, (across_x | across_y).astype(real))  # type: ignore[call-arg]
+
         event_of, tau_of, *_ = np.concatenate(self._planes, axis=1)
-        event, times = xp.asarray(event_of, np.int32).take(upper.plane), xp.asarray(tau_of, real)
-        fraction = self._crossing(
-            event, Reading(*inside.readings), Reading(*outside.readings), inside.radius, outside.radius
-        )
-        cells = Reading(*(inside.readings + fraction * (outside.readings - inside.readings)))
-        tau = (tau_inside := times.take(inside.plane)) + fraction * (times.take(outside.plane) - tau_inside)
-        normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * upper.plane + kind)
-        along_x, along_y = normal * (kind == int(_Kind.X)), normal * (kind == int(_Kind.Y))
-        fields = (getattr(cells, name) for name in Surface._fields[5:])
-        return Surface(event, tau, normal - along_x - along_y, along_x, along_y, *fields)
-
-    def _crossing(
-        self, event: Array, inside: Reading, outside: Reading, radius_inside: Array, radius_outside: Array
-    ) -> Array:
-        """How far from the coupled cell towards its neighbour the fluid is hot, or meets both Eqs. 12 and 13."""
-        xp = self._device.xp
+        event = xp.asarray(event_of, np.int32).take(planes[2])
         limits = np.array([self._freeze_out.t_freeze_out, self._freeze_out.t_floor])
-        ceiling, floor = xp.asarray(limits, self._device.real).take(event, axis=1)
-
-        def holds_until(margin_inside: Array, margin_outside: Array) -> Array:
-            held = xp.maximum(margin_inside, 0)
-            return held / (held + xp.maximum(-margin_outside, 0) + 1e-30)
-
-        def log(room: Array) -> Array:  # tau_pi rises like a high power of 1/T, so its logarithm is what is linear
-            return xp.log(xp.maximum(room, 1e-30))
-
-        hot, warm = (holds_until(inside.temperature - t, outside.temperature - t) for t in (ceiling, floor))
-        # A neighbour beyond Eq. 12 has no region of its own.
-        radius_outside = xp.where(radius_outside > 0, radius_outside, radius_inside)
-        dense = holds_until(log(inside.knudsen_room), log(outside.knudsen_room))
-        large = holds_until(log(radius_inside * inside.size_room), log(radius_outside * outside.size_room))
-        return xp.maximum(hot, xp.minimum(xp.minimum(dense, large), warm))
+        ceiling, floor = xp.asarray(limits, real).take(event, axis=1)
+        place = lines.crossing(ceiling, floor)
+        earlier, later = xp.asarray(tau_of, real).take(planes[1:3])
+        tau = earlier + place * (later - earlier)
+        normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * planes[2] + kind)
+        normal_x, normal_y = normal * across_x, normal * across_y
+        temperature, *others = (lines.at(getattr(lines.readings, name), place) for name in Surface._fields[5:])
+        return Surface(
+            event, tau, normal - normal_x - normal_y, normal_x, normal_y, temperature.clip(floor, ceiling), *others
+        )
