@@ -18,7 +18,7 @@ from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.hydro.spacing import next_spacings
 from hicbayes.support.errors import HicbayesError
 
-STEPS_PER_SLICE = 4
+STEPS_PER_SLICE = 3
 LONGEST_LIFETIME = 100.0  # fm
 
 

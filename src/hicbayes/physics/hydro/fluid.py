@@ -16,8 +16,8 @@ from hicbayes.physics.hydro.scheme import EMPTY, VACUUM, State, Step, heun_stage
 from hicbayes.physics.model import Model, Regulator
 
 THIN = 2e-3  # GeV/fm^3: the grid starts around what is denser than this
-STEPS_PER_GRID = 16
-_LEAST_MARGIN = 6.5  # cells: more than light crosses on one grid, at the largest model.courant
+STEPS_PER_GRID = 12
+_LEAST_MARGIN = 6.5  # cells: what light crosses on one grid, and what a gradient needs beyond
 _GIVEN = State._fields.index("q_tau")  # `settle` needs no field from this one on
 
 

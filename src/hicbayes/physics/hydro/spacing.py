@@ -8,7 +8,7 @@ from hicbayes.physics.model import Model
 
 COARSER = Fraction(3, 2)
 # In fm since the start. The first two follow the spreading of the hot spots, and the others that of a long-lived gas.
-_AGES = np.array([1.2, 4.5, 16, 30])
+_AGES = np.array([1.0, 4.5, 16, 30])
 _SMALL = 3.0  # fm. An event whose coupled fluid starts with a smaller radius passes over the first of those ages
 
 
