@@ -123,8 +123,10 @@ def _load(text, name):
     def raw_kernel(blocks, threads, values):
         assert threads == cuda.BLOCK
         COUNTS["launches"] += 1
-        arrays, numbers = _unwrap(values[:-2]), values[-2:]
-        assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
+        numbers = [value for value in values if isinstance(value, np.int32)]
+        arrays = _unwrap(values[: -len(numbers)])
+        assert all(array.itemsize == 4 for array in arrays)
+        assert all(array.flags.c_contiguous for i, array in enumerate(arrays) if (i, len(arrays)) != (3, 6))  # `out`
         launch(
             blocks[0],
             *(ctypes.c_void_p(array.ctypes.data) for array in arrays),

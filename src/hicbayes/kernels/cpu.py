@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hicbayes.kernels import histogram
-from hicbayes.kernels.program import Kernel, parameter_list, strip_source
+from hicbayes.kernels.program import Kernel, parameter_list, sizes, strip_source
 from hicbayes.kernels.sweep import sweep_source
 from hicbayes.support.cache import cached_file, digest
 from hicbayes.support.errors import HicbayesError
@@ -82,21 +82,21 @@ def compile_library(text: str, path: str | Path) -> None:
     _run_compiler([*target()[0], "-shared", "-xc", "-", "-o", str(path)], text)
 
 
-def _load(name: str, text: str, arrays: int) -> Callable[..., None]:
-    """A C function that takes this many arrays, and then two integers."""
+def _load(name: str, text: str, arrays: int, integers: int) -> Callable[..., None]:
+    """A C function that takes this many arrays, and then this many integers."""
     flags, macros = target()
     # With the macros in the key, a node never loads what a node with other instructions left on a shared disk.
     library = cached_file(f"{name}-{digest(text, macros, *flags)}.so", lambda path: compile_library(text, path))
     function = ctypes.CDLL(str(library))[name]
-    function.argtypes, function.restype = [ctypes.c_void_p] * arrays + [ctypes.c_int] * 2, None
+    function.argtypes, function.restype = [ctypes.c_void_p] * arrays + [ctypes.c_int] * integers, None
     return lambda *values: function(*[array.ctypes.data for array in values[:arrays]], *values[arrays:])
 
 
 def build(kernel: Kernel) -> Callable[..., None]:
-    function = _load(kernel.name, source(kernel), 6)
+    function = _load(kernel.name, source(kernel), 6, 4)
 
     def launch(first: Any, second: Any, tables: Any, out: Any, strips: np.ndarray, scalars: np.ndarray) -> None:
-        function(first, second, tables, out, strips, scalars, len(strips), out.shape[-1])
+        function(first, second, tables, out, strips, scalars, *sizes(out, strips))
 
     return launch
 
@@ -109,7 +109,7 @@ def _adder() -> Callable[..., None]:
 void {histogram.NAME}({histogram.PARAMETERS}) {{
     for (long entry = 0; entry < count; entry++) {{ {histogram.BODY} }}
 }}"""
-    return _load(histogram.NAME, text, 5)
+    return _load(histogram.NAME, text, 5, 2)
 
 
 def add_products(out: Any, bins: Any, shares: Any, first: Any, second: Any) -> None:

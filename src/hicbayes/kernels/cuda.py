@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hicbayes.kernels import histogram
-from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, parameter_list, strip_source, trace
+from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, parameter_list, sizes, strip_source, trace
 from hicbayes.kernels.symbols import Program, assignments
 
 OPTIONS = ("--use_fast_math",)
@@ -54,8 +54,9 @@ def build(kernel: Kernel, load: Callable[[str, str], Callable[..., None]] = load
 
     def launch(first: Any, second: Any, tables: Any, out: Any, strips: Any, scalars: Any) -> None:
         if len(strips):  # CUDA refuses an empty launch
-            sizes = np.int32(len(strips)), np.int32(out.shape[-1])
-            function((len(strips),), BLOCK, (first, second, tables, out, strips, scalars, *sizes))
+            function(
+                (len(strips),), BLOCK, (first, second, tables, out, strips, scalars, *map(np.int32, sizes(out, strips)))
+            )
 
     return launch
 

@@ -97,7 +97,12 @@ class Kernel(NamedTuple):
 def parameter_list() -> str:
     arrays = [f"const float* __restrict__ {name}" for name in ("first", "second", "tables")]
     others = ["float* __restrict__ out", "const int* __restrict__ strips", "const float* __restrict__ scalars"]
-    return ", ".join([*arrays, *others, "int strip_count", "int nx"])
+    return ", ".join([*arrays, *others, "int strip_count", "int nx", "int out_row", "int out_field"])
+
+
+def sizes(out: Any, strips: Any) -> tuple[int, ...]:
+    """The integers of `parameter_list`. Unlike the other grids, `out` may be a view with its fields far apart."""
+    return len(strips), out.shape[-1], out.strides[1] // out.itemsize, out.strides[2] // out.itemsize
 
 
 def strip_source(kernel: Kernel) -> str:
@@ -126,7 +131,7 @@ def trace(kernel: Kernel, program: Program) -> dict[str, Real]:
 
     scalars = kernel.scalars(*map(program.define, kernel.scalars._fields))
     results = list(kernel.function(stencil("first"), stencil("second"), Table(read_row), scalars))
-    return {f"out[(row * {len(results)} + {i}) * nx + x]": value for i, value in enumerate(results)}
+    return {f"out[row * out_row + {i}LL * out_field + x]": value for i, value in enumerate(results)}
 
 
 def table_size(kernel: Kernel) -> int:

@@ -81,7 +81,7 @@ def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
     parts = [
         fluid.now.sum(axis=(1, 2, 3))[None],
         slices.coupled.sum(axis=(2, 3), dtype=np.int32),
-        *((own * slices.coupled).sum(axis=(2, 3)) for own in (slices.cells.entropy, slices.cells.regulated_entropy)),
+        *(slices.fields[-2:] * slices.coupled).sum(axis=(3, 4)),  # the two entropies
         *(own.T for own in (bands.any(axis=2), bands.argmax(axis=2), bands[:, :, ::-1].argmax(axis=2))),
     ]
     together = fluid.device.to_host(xp.concatenate(parts, dtype=float))  # in one transfer

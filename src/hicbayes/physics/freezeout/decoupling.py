@@ -86,18 +86,19 @@ def reading_kernel(phi_7_scale: str, regulator: Regulator) -> Kernel:
 
 
 class Slices(NamedTuple):
-    """The batch at a few times, on one grid. Arrays are [slice, row, y, x], and `readings` has the field before x."""
+    """The batch at a few times, on one grid."""
 
     events: np.ndarray  # [row], on the host
     dx: np.ndarray  # [row], on the host
     tau: np.ndarray  # [slice, row], on the host
-    readings: Array
-    radius: Array  # R in fm of the connected region with Kn < C_Kn that holds the cell, or 0
-    coupled: Array
+    fields: (
+        Array  # [field, slice, row, y, x]: R in fm of the region with Kn < C_Kn that holds the cell, then the Reading
+    )
+    coupled: Array  # [slice, row, y, x]
 
     @property
     def cells(self) -> Reading:
-        return Reading(*self.readings.transpose(3, 0, 1, 2, 4))
+        return Reading(*self.fields[1:])
 
 
 def _region_cells(inside: Array, device: Device) -> Array:
@@ -115,22 +116,23 @@ class Reader:
     def __init__(self, fluid: Fluid, tau: np.ndarray, lag: np.ndarray):
         """The time after each of those steps and its length, as [slice, row]. Before the first step that is 0."""
         self._fluid, self._tau, (ny, nx) = fluid, tau - lag / 2, fluid.shape
-        self._intervals = fluid.upload(Interval(self._tau, np.where(lag > 0, lag, 1), fluid.dx))
-        self._readings = fluid.device.xp.zeros((*tau.shape, ny, len(Reading._fields), nx), fluid.device.real)
+        limits = fluid.freeze_out.t_freeze_out[fluid.events], fluid.freeze_out.t_floor[fluid.events]
+        intervals = np.broadcast_arrays(*Interval(self._tau, np.where(lag > 0, lag, 1), fluid.dx))
+        together = fluid.upload(
+            np.concatenate([intervals, np.array([*limits, fluid.dx / np.sqrt(np.pi)])[:, None]], axis=1)
+        )
+        self._intervals, self._limits = together[:-1], together[-1].T[:, :, None, None]
+        self._fields = fluid.device.xp.zeros((1 + len(Reading._fields), *tau.shape, ny, nx), fluid.device.real)
 
     def read(self, index: int) -> None:
-        fluid, out = self._fluid, self._readings[index]
+        fluid, out = self._fluid, self._fields[1:, index].transpose(1, 2, 0, 3)
         fluid.kernel(reading_kernel)(fluid.now, fluid.before, fluid.tables, out, fluid.strips, self._intervals[index])
 
     def slices(self) -> Slices:
-        fluid, cells = self._fluid, Reading(*self._readings.transpose(3, 0, 1, 2, 4))
-        limits = fluid.freeze_out.t_freeze_out[fluid.events], fluid.freeze_out.t_floor[fluid.events]
-        ceiling, floor, unit_radius = fluid.upload([*limits, fluid.dx / np.sqrt(np.pi)]).T[:, :, None, None]
+        fluid, radius, cells = self._fluid, self._fields[0], Reading(*self._fields[1:])
+        ceiling, floor, unit_radius = self._limits
         coupled = cells.temperature > ceiling
-        if fluid.model.freeze_out == "isothermal":
-            radius = fluid.device.xp.zeros(coupled.shape, fluid.device.real)
-        else:
-            radius = _region_cells(cells.knudsen_room > 1, fluid.device)
-            radius *= unit_radius
+        if fluid.model.freeze_out == "dynamical":
+            np.multiply(_region_cells(cells.knudsen_room > 1, fluid.device), unit_radius, out=radius)
             coupled |= (radius * cells.size_room > 1) & (cells.temperature > floor)
-        return Slices(fluid.events, fluid.dx, self._tau, self._readings, radius, coupled)
+        return Slices(fluid.events, fluid.dx, self._tau, self._fields, coupled)

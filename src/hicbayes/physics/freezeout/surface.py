@@ -4,6 +4,7 @@ Cooper-Frye is linear in the surface element, so these faces close the surface w
 enters the coupled region gives faces of negative flux, which are kept.
 """
 
+import itertools
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -46,15 +47,20 @@ class _Kind(IntEnum):
     TAU_TO_NEW_GRID = 3
 
 
-class _Cells(NamedTuple):
-    """Those of some `Lines`, as [cell, face]."""
+class _Faces(NamedTuple):
+    """With the four cells of their `Lines`. The last axis is the face."""
 
-    plane: Array  # one event at one time, numbered in the order in which they were added
-    readings: Array  # with the field first
-    radius: Array
+    kind: Array
+    upward: Array  # whether the lower side is the coupled one
+    planes: Array  # [lower or upper]. A plane is one event at one time, numbered in the order in which they were added
+    fields: Array  # [field of the slices, cell]
 
 
-_FIELDS = Reading._fields.index("entropy")  # the surface needs none from this one on
+_FIELDS = 1 + Reading._fields.index("entropy")  # the surface needs none from this one on
+
+
+def _fields_at(slices: Slices, cells: Array) -> Array:
+    return slices.fields.reshape(len(slices.fields), -1)[:_FIELDS].take(cells, axis=1)
 
 
 class SurfaceFinder:
@@ -63,7 +69,7 @@ class SurfaceFinder:
         self._last: Slices | None = None
         self._planes: list[np.ndarray] = []  # [(event, tau, dx, the side of its faces towards the last grid), plane]
         self._plane_count = 0
-        self._faces: list[tuple[Array, Array, _Cells]] = []  # the kind, whether the lower is coupled, and the cells
+        self._faces: list[_Faces] = []
 
     def add(self, slices: Slices, moves: Sequence[Move]) -> None:
         """Record the faces within these slices, and those towards the last ones, from which their rows have moved."""
@@ -75,8 +81,9 @@ class SurfaceFinder:
             xp.not_equal(coupled[: len(coupled) - shift], coupled[shift:], out=own[: len(coupled) - shift])
         kind, lower = xp.divmod(xp.flatnonzero(differs), len(coupled))
         lines = xp.asarray(np.transpose([[0, 0, shifts[0], shifts[0]], *np.outer(shifts[1:], [-1, 0, 1, 2])]))
-        cells = self._cells(slices, lower + lines.take(kind, axis=1), self._plane_count)
-        self._faces.append((kind, coupled.take(lower), cells))
+        cells = lower + lines.take(kind, axis=1)
+        planes = self._plane_count + cells[1:3] // (ny * nx)
+        self._faces.append(_Faces(kind, coupled.take(lower), planes, _fields_at(slices, cells)))
         part = slices.dx.copy()
         for move in moves:
             self._join(slices, move)
@@ -90,26 +97,18 @@ class SurfaceFinder:
         xp, (count, rows, *old_shape), new_shape = self._device.xp, old.coupled.shape, new.coupled.shape[2:]
         in_y, in_x = (common_cells(*cells, move.ratio) for cells in zip(old_shape, new_shape, strict=True))
         planes = np.array([(count - 1) * rows + move.old_rows, np.arange(len(new.events))[move.new_rows]])
-        ny, nx = np.transpose([old_shape, new_shape])
-        lines = xp.asarray((planes[:, :, None] * ny[:, None, None] + in_y[:, None]).reshape(2, -1))
-        columns = xp.asarray(in_x)
-        was, now = (
-            own.coupled.reshape(-1, nx[i]).take(lines[i], axis=0).take(columns[i], axis=1)
-            for i, own in enumerate([old, new])
-        )
-        line, column = xp.divmod(face := xp.flatnonzero(was != now), was.shape[1])
-        lower, upper = (
-            self._cells(own, lines[i].take(line)[None] * int(nx[i]) + columns[i].take(column), first_plane)
-            for i, (own, first_plane) in enumerate([(old, self._plane_count - old.tau.size), (new, self._plane_count)])
-        )
-        cells = _Cells(*(xp.concatenate([a, a, b, b], axis=-2) for a, b in zip(lower, upper, strict=True)))
-        self._faces.append((xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), was.take(face), cells))
-
-    def _cells(self, slices: Slices, cell: Array, first_plane: int) -> _Cells:
-        xp, (ny, fields, nx) = self._device.xp, slices.readings.shape[2:]
-        line = cell // nx
-        readings = slices.readings.take(cell + (fields - 1) * nx * line + xp.arange(0, _FIELDS * nx, nx)[:, None, None])
-        return _Cells(first_plane + line // ny, readings, slices.radius.take(cell))
+        ny, nx = np.transpose([old_shape, new_shape])[:, :, None, None]
+        lines = ((planes[:, :, None] * ny + in_y[:, None]) * nx).reshape(2, -1)
+        firsts = np.array([[self._plane_count - old.tau.size], [self._plane_count]])
+        ends = np.cumsum([lines.shape[1], in_x.shape[1], 1])
+        together = xp.asarray(np.hstack([lines, in_x, (ny * nx)[:, 0], firsts]))
+        lines, columns, area, firsts = (together[:, a:b] for a, b in itertools.pairwise([0, *ends, None]))
+        pairs = (lines[:, :, None] + columns[:, None]).reshape(2, -1)
+        was = old.coupled.take(pairs[0])
+        pairs = pairs.take(face := xp.flatnonzero(was != new.coupled.take(pairs[1])), axis=1)
+        lower, upper = _fields_at(old, pairs[0]), _fields_at(new, pairs[1])
+        kind, fields = xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), xp.stack([lower, lower, upper, upper], axis=1)
+        self._faces.append(_Faces(kind, was.take(face), firsts + pairs // area, fields))
 
     def _sizes(self) -> np.ndarray:
         """[plane, kind]: of a face below the plane or within it, in fm^2."""
@@ -122,20 +121,20 @@ class SurfaceFinder:
 
     def surface(self) -> Surface:
         xp, real = self._device.xp, self._device.real
-        kinds, upwards, cells = zip(*self._faces, strict=True)
-        kind, upward = xp.concatenate(kinds), xp.concatenate(upwards)
-        planes, readings, radius = (xp.concatenate(parts, axis=-1) for parts in zip(*cells, strict=True))
+        kind, upward, planes, (radius, *readings) = (
+            xp.concatenate(own, axis=-1) for own in zip(*self._faces, strict=True)
+        )
         across_x, across_y = kind == int(_Kind.X), kind == int(_Kind.Y)
         lines = Lines(Reading(*readings, None, None), radius, upward, (across_x | across_y).astype(real))  # type: ignore[call-arg]
 
         event_of, tau_of, *_ = np.concatenate(self._planes, axis=1)
-        event = xp.asarray(event_of, np.int32).take(planes[2])
+        event = xp.asarray(event_of, np.int32).take(planes[1])
         limits = np.array([self._freeze_out.t_freeze_out, self._freeze_out.t_floor])
         ceiling, floor = xp.asarray(limits, real).take(event, axis=1)
         place = lines.crossing(ceiling, floor)
-        earlier, later = xp.asarray(tau_of, real).take(planes[1:3])
+        earlier, later = xp.asarray(tau_of, real).take(planes)
         tau = earlier + place * (later - earlier)
-        normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * planes[2] + kind)
+        normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * planes[1] + kind)
         normal_x, normal_y = normal * across_x, normal * across_y
         temperature, *others = (lines.at(getattr(lines.readings, name), place) for name in Surface._fields[5:])
         return Surface(

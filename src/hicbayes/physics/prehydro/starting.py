@@ -44,14 +44,15 @@ def cropped(events: list[Event]) -> Iterator[Event]:
     """Each of these, which are of one shape, without the vacuum around its matter."""
     energy, to_host = np.stack([event.energy_density for event in events]), events[0].matter.device.to_host
     peak = energy.max(axis=(1, 2), keepdims=True)
-    if not (hottest := float(to_host(peak).max())) <= LARGEST_ENERGY_DENSITY:
+    dense, (_, ny, _) = energy >= np.minimum(THIN, peak), energy.shape
+    found = to_host(np.concatenate([peak[:, 0], dense.any(axis=2), dense.any(axis=1)], axis=1))  # in one transfer
+    if not (hottest := found[:, 0].max()) <= LARGEST_ENERGY_DENSITY:
         raise HicbayesError(
             f"an initial state at {events[0].matter.parameters} reaches {hottest:.3g} GeV/fm^3, and the tables end at "
             f"{LARGEST_ENERGY_DENSITY:g}: lower its normalisation, or start later"
         )
-    dense = energy >= np.minimum(THIN, peak)
-    for event, *used in zip(events, *(to_host(dense.any(axis=axis)) for axis in (2, 1)), strict=True):
-        yield event.within(*used)
+    for event, used in zip(events, found[:, 1:], strict=True):
+        yield event.within(used[:ny], used[ny:])
 
 
 def events_of(collisions: Collisions, matter: Matter) -> Iterator[Event]:
