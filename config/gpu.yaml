@@ -13,8 +13,8 @@ design:
 events:
   per_point: 12
   per_job: 1200 # small, so that several jobs share the card
-  check: 2000 # at each of
-  check_points: 2
+  check: 250 # at each of
+  check_points: 16
   paired: 100
 
 surrogate:

@@ -13,8 +13,8 @@ design:
 events:
   per_point: 40
   per_job: 5000
-  check: 5000 # at each of
-  check_points: 10
+  check: 3000 # at each of
+  check_points: 16
   paired: 400
 
 # The layout of DenseNet-121.

@@ -12,7 +12,7 @@ design:
 
 events:
   per_point: 8
-  per_job: 480
+  per_job: 1920 # two jobs, since each takes seconds to start
   check: 400 # unseen events that measure the surrogate's error
   paired: 60 # events run at dx and dx/2, which measure the resolution bias
 
@@ -22,7 +22,7 @@ surrogate:
   growth: 8
   width: 64
   head_epochs: 120
-  epochs: 15
+  epochs: 0 # on so few events the trunk learns nothing
 
 observables:
   points: 400 # that train the emulator

@@ -7,13 +7,13 @@ model:
 
 design:
   points: 400
-  posterior_points: 800 # the second round
+  posterior_points: 1100 # the second round
 
 events:
   per_point: 12
-  per_job: 1000
-  check: 8000 # at each of
-  check_points: 2
+  per_job: 2400
+  check: 250 # at each of
+  check_points: 16
   paired: 100
 
 surrogate:
@@ -53,6 +53,4 @@ scenarios:
   without_flow: {data: {leave_out: flow}}
   without_cumulants: {data: {leave_out: cumulants}}
   triaxial_xenon: {collisions: {XeXe5440: {nucleus: {beta_2: 0.21, gamma: 27}}}}
-  # These run all the hydrodynamics again:
-  # equilibrium_delta_f: {model: {bulk_delta_f: equilibrium}}
-  # hotter_ceiling: {model: {t_freeze_out: 0.16}}
+# assumptions.yaml has those that need new events.

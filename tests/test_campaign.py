@@ -34,8 +34,8 @@ from hicbayes.physics.nuclei.systems import SYSTEMS
 from hicbayes.physics.seeds import blocks
 from hicbayes.store import schemas
 from hicbayes.store.files import read
-from hicbayes.surrogate.averages import Ensemble, Network
-from hicbayes.surrogate.nodes import interpolated_parameters
+from hicbayes.surrogate.averages import Ensemble, Network, as_averaged
+from hicbayes.surrogate.nodes import SparseGrid, interpolated_parameters
 from hicbayes.surrogate.training import from_dataset
 from verification import PAPER, ROOT, ekrt_collisions, relative_l2
 
@@ -93,7 +93,7 @@ def test_the_tables_have_their_promised_columns(plan):
         pd.read_csv(plan.folder / f"{name}.csv") for name in ("summary", "validation", "closure")
     )
     assert ",".join(summary) == "scenario,sigma_th,parameter,median,q05,q95,ess,r_hat,set_by,verdict"
-    assert ",".join(validation) == "stage,system,observable,E,H"
+    assert ",".join(validation) == "stage,system,observable,E,H,E_worst,E_worst_error,worst_low,worst_high"
     assert ",".join(closure) == "sigma_th,parameter,truths,coverage_20,coverage_68,coverage_90,width_90"
     assert set(summary.parameter) == set(PAPER.by_name) | {"c_kn_ratio", "c_r_ratio"}
     assert ((summary.r_hat < 1.01) & (summary.ess >= 400) & (summary.q05 < summary["median"])).all()
@@ -359,7 +359,7 @@ def test_a_typo_stops_everything(folder):
     assert "did you mean per_point" in snakemake(folder, changes=["events.perpoint=3"], succeeds=False)
 
 
-@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper", "lead_5360", "trento"])
+@pytest.mark.parametrize("preset", ["quick", "workstation", "gpu", "paper", "lead_5360", "trento", "assumptions"])
 def test_every_preset_has_a_dry_run(tmp_path, preset):
     assert planned(tmp_path, config=ROOT / f"config/{preset}.yaml")[0] >= FROM_SURROGATE | {"design", "events"}
 
@@ -398,13 +398,16 @@ def test_interpolated_initial_states_match_direct_ones(plan):
         Network(*from_dataset(read(schemas.SURROGATE, plan.surrogate())), campaign.chain),
         blocks(system, 500, 1),
     )
-    ensemble = Ensemble(network, parts, PAPER.point(), interpolated_parameters(campaign.chain, PAPER, system))
+    grid = SparseGrid(interpolated_parameters(campaign.chain, PAPER, system), PAPER.point())
+    ensemble = Ensemble.of_blocks(network, grid, parts, threads=2)
     collisions = join([ekrt_collisions(system, part.events, part.seed) for part in parts])
     series = [one for one in series_of(system.name) if one.observable in ("mean_pt_charged", "v2_2", "v3_2", "v4_2")]
     for point in PAPER.point(k_sat=0.2, sigma_n=0.35), PAPER.point(), PAPER.point(k_sat=1, sigma_n=0.6):
         parameters = pd.DataFrame([point] * len(collisions)).rename_axis(index="event", columns="parameter")
-        events = with_collisions(xr.Dataset({"parameters": parameters}), collisions, ensemble.block)
-        direct, interpolated = network.predict_events(events, system), ensemble.sample(point)
+        events = with_collisions(xr.Dataset({"parameters": parameters}), collisions, [0] * len(collisions))
+        direct, interpolated = network.predict_events(events, system), ensemble.samples([point])[0]
+        checked = as_averaged(network, events.isel(event=slice(130)), system, PAPER).values[MULTIPLICITY]
+        np.testing.assert_allclose(checked, interpolated.values[MULTIPLICITY][:130], rtol=2e-5)
         assert relative_l2(interpolated.values[MULTIPLICITY], direct.values[MULTIPLICITY]) < 0.002
         # The same ranking for both: with 25 events a class, one swap across an edge moves v_n by a percent.
         interpolated.values[MULTIPLICITY] = direct.values[MULTIPLICITY]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,11 +7,12 @@ from scipy.integrate import dblquad
 
 from hicbayes.experiment.measurements import measurements, rebin, series_of
 from hicbayes.observables.catalogue import MULTIPLICITY, OBSERVABLES, Cut, Series, quantities_of
-from hicbayes.observables.classes import Sample, class_averages, jackknife
+from hicbayes.observables.classes import Sample, class_averages, data_index, jackknife
 from hicbayes.observables.cuts import integration_weights
 from hicbayes.observables.errors import Comparison, compare, resolution_error, surrogate_error
 from hicbayes.physics.hadronic.boost import PT
 from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.report.results import accuracy, mean_and_worst
 
 
 @given(st.floats(0, 1), st.floats(1.5, 6), st.floats(0.3, 1), st.sampled_from([0.1396, 0.9383]), st.integers(0, 1))
@@ -97,6 +99,35 @@ def test_a_bias_that_is_mostly_noise_is_covered_but_not_subtracted():
     error = surrogate_error([check, check])
     np.testing.assert_allclose(error.bias, [0, 0.1])
     np.testing.assert_allclose(np.diag(error.covariance), [1.5e-4, 0.5e-4])
+
+
+def noisy_checks(own_error, noise, data=3000):
+    """16 points. Each datum is an independent trial, and the truth is 0 in the model space."""
+    rng = np.random.default_rng(0)
+    return own_error * rng.normal(size=(16, data)) + noise * rng.normal(size=(16, data))
+
+
+def test_the_noise_of_the_check_is_not_taken_for_the_networks_error():
+    misses = noisy_checks(0.02, 0.02, data=400)
+    error = surrogate_error([Comparison(miss, 0 * miss, 0.02**2 * np.eye(400)) for miss in misses])
+    # Beside the network's own, the unknown mean adds its measured square and the noise's variance, over 16 each.
+    assert np.diag(error.covariance).mean() == pytest.approx(0.02**2 * (1 + 2 / 16 + 1 / 16), rel=0.1)
+    assert np.linalg.eigvalsh(error.covariance).min() > 0
+
+
+def test_the_stated_error_is_without_the_noise_and_knows_its_own_uncertainty():
+    misses = noisy_checks(0, 0.01) + 0.02
+    index = data_index([Series("v2_2", Cut(), 1, ((0, 5),) * misses.shape[1])])
+    table = accuracy(index, np.ones(misses.shape[1], bool), misses, 0 * misses, np.full_like(misses, 0.01), noisy=True)
+    assert table.E.mean() == pytest.approx(0.02, rel=0.03)
+    assert table.error.mean() == pytest.approx(table.E.std(), rel=0.15)
+
+
+def test_the_worst_class_is_not_a_peripheral_one():
+    classes = pd.DataFrame(
+        {"E": [0.01, 0.02, 0.09], "H": 0, "error": [1, 2, 3], "low": [0, 50, 60], "high": [5, 60, 70]}
+    )
+    assert mean_and_worst(classes).tolist() == pytest.approx([0.04, 0, 0.02, 2, 50, 60])
 
 
 def test_the_fitted_points_are_those_of_table_3():

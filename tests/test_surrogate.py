@@ -1,3 +1,5 @@
+import tracemalloc
+
 import jax
 import numpy as np
 import pytest
@@ -18,11 +20,13 @@ from hicbayes.physics.seeds import Block, blocks
 from hicbayes.surrogate import geometry
 from hicbayes.surrogate.averages import Network, _as_sample
 from hicbayes.surrogate.checkpoint import Checkpoint
-from hicbayes.surrogate.descent import augment
-from hicbayes.surrogate.examples import Examples, examples_of
+from hicbayes.surrogate.descent import Batch, augment
+from hicbayes.surrogate.examples import examples_of
+from hicbayes.surrogate.images import Images
 from hicbayes.surrogate.initial_states import geometries, picture
 from hicbayes.surrogate.network import Trunk
-from hicbayes.surrogate.predictor import Prediction, Predictor, flow_basis, known_features
+from hicbayes.surrogate.nodes import Axis, SparseGrid
+from hicbayes.surrogate.predictor import Prediction, Predictor, Shape, as_pairs, flow_basis, known_features
 from hicbayes.surrogate.training import from_dataset, train
 from verification import PAPER, ROOT, lead_collision, moved, plane, relative_l2
 
@@ -61,13 +65,38 @@ def test_the_flow_basis_turns_with_the_event_and_the_known_features_do_not(angle
 
 def test_augmentation_moves_the_image_the_modes_and_the_targets_together():
     shape = geometry.Geometry(*(np.repeat(column, 8, axis=0) for column in shape_of(lead_nucleons(30) @ [1, 1j], 128)))
-    batch = Examples(*shape, None, None, shape.modes[:, [2, 3], 0], None)
-    turned = augment(batch, [2, 3], jax.random.key(1))
-    assert relative_l2(turned.modes, shape.modes) > 0.1
-    np.testing.assert_allclose(
-        geometry.describe(np.array(turned.image) ** 2, 128).modes[:, 2:4, 0], turned.flows, atol=0.005
-    )
-    np.testing.assert_allclose(turned.modes[:, 2:4, 0], turned.flows, atol=1e-6)
+    vectors = as_pairs(shape.modes[:, [2, 3], 0])
+    batch = Batch(shape.image, Shape(None, None, vectors), None, None, vectors)
+    turned = augment(batch, [2, 3], [2, 3], np.random.default_rng(1).random((4, 8), np.float32))
+    assert relative_l2(turned.shape.basis, vectors) > 0.1
+    measured = as_pairs(geometry.describe(np.array(turned.seen) ** 2, 128).modes[:, 2:4, 0])
+    assert np.linalg.norm(measured - turned.flows, axis=1).max() < 0.005
+    np.testing.assert_allclose(turned.shape.basis, turned.flows, atol=1e-6)
+
+
+def test_images_are_read_as_they_were_written_and_take_no_memory(tmp_path):
+    images, part = Images.empty(256, tmp_path), np.random.default_rng(0).random((10, 256, 256)).astype(np.float16)
+    tracemalloc.start()
+    for number in range(30):
+        images = images.extended(part + number)
+    found = np.asarray(images[100:][np.array([195, 3])])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found, [part[5] + 29, part[3] + 10])
+    assert peak < 5 * part.nbytes
+    assert not list(tmp_path.iterdir())
+
+
+@given(st.floats(0.35, 0.6), st.floats(0.2, 1))
+def test_a_sparse_grid_is_exact_for_the_terms_that_it_keeps(sigma_n, k_sat):
+    def polynomial(p):
+        x, y = np.log(p.sigma_n), np.log(p.k_sat)
+        return 1 + x**5 + x**3 * y + x * y**2
+
+    grid = SparseGrid([Axis("sigma_n", 0.35, 0.6, 6), Axis("k_sat", 0.2, 1, 0.5)], PAPER.point())
+    point = PAPER.point(sigma_n=sigma_n, k_sat=k_sat)
+    assert len(grid.points) == 12
+    assert grid.weights(point) @ list(map(polynomial, grid.points)) == pytest.approx(polynomial(point), abs=1e-9)
 
 
 def test_the_image_holds_the_whole_of_a_central_event():
@@ -105,7 +134,7 @@ def test_the_paper_preset_trains_on_a_few_events(quick_compiler):
 def test_yields_and_mean_momenta_are_positive_whatever_the_network_says(output):
     predictor = Predictor(Surrogate(), tuple(quantities_of(series_of("XeXe5440"))))
     scalars, flows = np.full((1, len(predictor.scalars)), output), np.ones((1, len(predictor.flows)))
-    values = _as_sample(predictor, Prediction(scalars, scalars, flows, flows), np.zeros(1)).values
+    values = _as_sample(predictor, Prediction(scalars, scalars, as_pairs(flows), flows), np.zeros(1)).values
     assert all(values[quantity] > 0 for quantity in predictor.scalars)
     assert np.log(values[predictor.scalars[-1]]) == pytest.approx(output, abs=1e-12)
 
@@ -154,7 +183,7 @@ def test_the_examples_do_not_depend_on_how_the_events_were_split_into_jobs():
         examples_of([(system, simulate(job, Model(dx=0.6), "cpu")) for job in jobs], predictor, CHAIN)
         for jobs in ([runs], [runs[:1], runs[1:4], runs[4:]])
     )
-    np.testing.assert_equal(whole, split)
+    np.testing.assert_equal(*(jax.tree.map(np.asarray, own) for own in (whole, split)))
     assert len(whole[1].point) > 0
     assert not set(whole[0].point) & set(whole[1].point)
 
@@ -170,3 +199,10 @@ def test_a_gpu_describes_initial_states_as_the_cpu_does(request, card, cells, in
     )
     for one, other in zip(found, expected, strict=True):
         np.testing.assert_allclose(device.to_host(one), other, rtol=1e-3, atol=1e-4)
+    predictor = Predictor(Surrogate(), tuple(quantities_of(series_of("XeXe5440"))))
+    scaling = {
+        f"whitening_{n}": np.tri(flow_basis(expected.modes, n).shape[1], dtype="f4") for n in predictor.harmonics
+    }
+    state = {"scaling": scaling | {"known_mean": np.ones(1, "f4"), "known_size": np.full(1, 2, "f4")}}
+    for one, other in zip(*(predictor.shape(state, *own[1:]) for own in (found, expected)), strict=True):
+        np.testing.assert_allclose(device.to_host(one), other, rtol=1e-3, atol=1e-3)

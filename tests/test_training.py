@@ -11,7 +11,7 @@ from hicbayes.observables.catalogue import MULTIPLICITY, Cut, Quantity
 from hicbayes.surrogate.descent import descend
 from hicbayes.surrogate.examples import Examples
 from hicbayes.surrogate.geometry import HARMONICS
-from hicbayes.surrogate.network import TRUNK_FEATURES
+from hicbayes.surrogate.network import TRUNK_FEATURES, Heads, Trunk, initial_weights
 from hicbayes.surrogate.predictor import Predictor
 from hicbayes.surrogate.training import initial_state
 
@@ -40,13 +40,15 @@ def examples(count, seed):
 
 @pytest.fixture(scope="module")
 def trained():
-    fitted, key = examples(12_800, 1), jax.random.key(0)
-    state = initial_state(PREDICTOR, fitted, key)
-    return descend(PREDICTOR, state, fitted, examples(2000, 2), 10, False, key, [], None)[0]
+    fitted, seed = examples(12_800, 1), [0]
+    state = initial_state(PREDICTOR, fitted, seed)
+    return descend(PREDICTOR, state, fitted, examples(2000, 2), 10, False, seed, [], None)[0]
 
 
 def predict(state, batch, features=0.0):
-    return PREDICTOR.evaluate(state, np.full((len(batch.scales), TRUNK_FEATURES), features), *batch[1:4])
+    shape = PREDICTOR.shape(state, batch.scales, batch.modes)
+    guess = PREDICTOR.evaluate(state, np.full((len(batch.scales), TRUNK_FEATURES), features), shape, batch.matter)
+    return guess._replace(flows=guess.flows[:, 0] + 1j * guess.flows[:, 1])
 
 
 @pytest.mark.parametrize(("entropy", "noise"), [(-1, 0.2), (1, 1.0)])
@@ -78,11 +80,28 @@ def test_the_trunk_can_still_add_flow_after_the_heads_have_learnt_without_it(tra
     assert np.abs(predict(trained, shapeless, features=1.0).flows).min() > 0.01
 
 
+@pytest.mark.parametrize(
+    ("module", "inputs"),
+    [
+        (Trunk((1,), 8), (np.zeros((1, 32, 32)), False)),
+        (Heads(32, (3,), 3, 1), (np.zeros((1, 16)), np.zeros((1, 28)), np.zeros((1, 25)))),
+    ],
+)
+def test_the_first_weights_are_spread_as_flax_spreads_them(module, inputs):
+    ours = initial_weights(module, np.random.default_rng(0), *inputs)
+    theirs = module.init(jax.random.key(0, impl="rbg"), *inputs)
+    assert jax.tree.structure(ours) == jax.tree.structure(theirs)
+    for own, other in zip(jax.tree.leaves(ours), map(np.asarray, jax.tree.leaves(theirs)), strict=True):
+        assert own.shape == other.shape
+        # Four standard errors of the difference.
+        assert np.sqrt(np.mean(own**2)) == pytest.approx(np.sqrt(np.mean(other**2)), rel=4 / np.sqrt(own.size))
+
+
 def test_a_few_examples_are_not_learnt_by_heart():
     """Unseen events would then be missed by far more than the stated spread, and be likelier with no training."""
     predictor = Predictor(PREDICTOR.settings.model_copy(update={"width": 16, "batch": 16}), PREDICTOR.quantities)
-    fitted, key = examples(64, 1), jax.random.key(0)
+    fitted, seed = examples(64, 1), [0]
     _, losses = descend(
-        predictor, initial_state(predictor, fitted, key), fitted, examples(2000, 2), 60, False, key, [], None
+        predictor, initial_state(predictor, fitted, seed), fitted, examples(2000, 2), 60, False, seed, [], None
     )
     assert losses[-1] < losses[0]

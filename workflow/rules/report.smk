@@ -16,6 +16,7 @@ rule report:
         pages=[update(plan.folder / name) for name in PAGES],
     log:
         log_file("report"),
+    threads: 2
     resources:
         **requests("report"),
     conda:

@@ -11,9 +11,10 @@ def frozen_plan():
 
 
 def averaging_threads(wildcards):
-    """Initial states that are found anew at each point are worth a second core."""
+    """A second core, if no other system's job could use it, or if initial states are found anew at each point."""
     own = frozen_plan().branches[wildcards.get("branch", LAST)].campaign
-    return 2 if interpolated_parameters(own.chain, own.space, own.system(wildcards.system)) is None else 1
+    fresh = interpolated_parameters(own.chain, own.space, own.system(wildcards.system)) is None
+    return 2 if fresh or len(own.systems) == 1 else 1
 
 
 def requests(rule):

@@ -58,6 +58,7 @@ rule validation_report:
         pages=[update(plan.folder / name) for name in VALIDATION_PAGES],
     log:
         log_file("validate/page"),
+    threads: 2
     resources:
         **requests("validation_report"),
     conda:

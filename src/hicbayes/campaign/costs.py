@@ -46,24 +46,24 @@ def _surrogate(plan: Plan, on_gpu: bool) -> Cost:
     campaign, network, image = plan.campaign, plan.campaign.surrogate, _image(plan.campaign)
     sets = [events for events in plan.event_sets().values() if events.purpose == "training"]
     count = len(campaign.systems) * sum(events.points * events.per_point for events in sets)
-    start, host, speed_up = (100, CUDA_HOST_GB, _TRAINING_SPEED_UP) if on_gpu else (25, 0, 1)
-    per_event = 5e-6 * network.head_epochs * network.width / 64 + 6 * image.seconds * network.epochs / speed_up
-    images = 2e-9 * network.image_cells**2 * count  # float16
+    start, host, speed_up = (100, CUDA_HOST_GB, _TRAINING_SPEED_UP) if on_gpu else (10 if network.epochs else 4, 0, 1)
+    per_event = 4e-4 + 4e-6 * network.head_epochs * network.width / 64 + 4 * image.seconds * network.epochs / speed_up
+    examples = 5e-6 * count  # without their images, which are on the disk
     store = EVENT_GB * min(count, campaign.events.per_job)
-    return Cost(start + count * per_event, 1.2 + host + images + store + network.batch * image.gigabytes)
+    return Cost(start + count * per_event, 1.2 + host + examples + store + network.batch * image.gigabytes)
 
 
 def _averages(campaign: Campaign, points: int, on_gpu: bool) -> Cost:
-    nodes, events = 18, campaign.observables.events  # initial states of each collision
+    nodes, events = 12, campaign.observables.events  # initial states of each collision
     if interpolated_parameters(campaign.chain, campaign.space, campaign.system(campaign.systems[0])) is None:
         nodes, events = 2 * points, campaign.observables.fresh_events  # with their nuclei, each costs twice as much
-    initial_state = _image(campaign).seconds + 2.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
-    checks = campaign.events.check * campaign.events.check_points
-    start, host = 10, 0
+    initial_state = _image(campaign).seconds + 1.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2
+    checks = campaign.events.check + campaign.events.per_job
+    start, host = 4, 0
     if on_gpu:
         start, host, initial_state = 45, CUDA_HOST_GB, initial_state / _PREDICTING_SPEED_UP
     return Cost(
-        start + events * (nodes * initial_state + 3.5e-6 * points), 1 + host + 5e-5 * events + EVENT_GB * checks
+        start + events * (nodes * initial_state + 1.5e-6 * points), 1 + host + 2.5e-5 * events + EVENT_GB * checks
     )
 
 

@@ -89,7 +89,8 @@ def writing(path: Path, rule: str, expected_seconds: float = 0, optional: bool =
             record(entry._replace(state="failed", seconds=seconds, cause=cause, process=None))
         sys.exit(0 if optional and isinstance(error, NoResult) else 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    record(entry := Log("done", rule, time.monotonic() - start, time.process_time(), peak, "", None, expected_seconds))
+    cpu_seconds = sum(os.times()[:4])  # with the processes that it started
+    record(entry := Log("done", rule, time.monotonic() - start, cpu_seconds, peak, "", None, expected_seconds))
     log.info(f"finished in {entry.seconds:.1f} s: {entry.cpu_seconds:.1f} CPU seconds, {peak:.2f} GB")
 
 

@@ -1,6 +1,7 @@
 """What every Snakemake script does around its job: settings, log, device and errors."""
 
 import contextlib
+import gc
 import importlib.util
 import logging
 import os
@@ -20,10 +21,16 @@ from hicbayes.store.records import write_failure
 from hicbayes.support.cache import cache_folder
 from hicbayes.support.errors import HicbayesError, NoResult
 
+# With Python's 700, it would search the many objects of the libraries for cycles again and again.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+# XLA's older code generator for CPUs compiles in little over half the time, and its programs run as fast.
+_XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
+
 
 @contextlib.contextmanager
 def job(snakemake: Any) -> Iterator[Plan]:
     """The report can do without an `optional` job. If that has no result, it writes the cause instead."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     expected_seconds, optional = snakemake.resources.get("expected_seconds", 0), snakemake.params.get("optional", False)
     logging_to = logs.writing(Path(snakemake.log[0]), snakemake.rule, expected_seconds, optional)
     with logging_to, threadpool_limits(snakemake.threads):
@@ -35,6 +42,7 @@ def job(snakemake: Any) -> Iterator[Plan]:
             if optional:
                 write_failure(str(error), output)
             raise
+    gc.freeze()  # so that the process ends without a last search
 
 
 def asks_for_gpu(resources: Any) -> bool:
@@ -63,6 +71,11 @@ def start_jax(device: str) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # other jobs may share the card
     if device == "cpu":  # a job has one core, and XLA's threads would cost it a third of its time
         os.environ.setdefault("PJRT_NPROC", "1")
+    if device != "gpu":
+        os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
+    # JAX's keys hold the model of the CPU and all its instruction sets, so unlike nodes can share this folder.
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
     import jax
 
     if device == "cpu":
@@ -72,6 +85,5 @@ def start_jax(device: str) -> None:
             jax.devices("gpu")
         except RuntimeError as error:
             raise HicbayesError(f"no GPU can be used: JAX reports {error} {advice()}") from None
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))  # the rounds tune the same kernels
     else:  # JAX warns of a card that it has no plug-in for
         logging.getLogger("jax._src.xla_bridge").setLevel(logging.ERROR)

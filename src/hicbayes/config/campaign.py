@@ -90,9 +90,14 @@ class Campaign(Settings):
         """Of the class averages that the emulator learns: `network`, `hydrodynamics` or `runs`."""
         return "runs" if self.runs.files else self.observables.source
 
+    @functools.cached_property
+    def _chain(self) -> Chain:
+        return chain_of(self.model)
+
     @property
     def chain(self) -> Chain:
-        return chain_of(self.model)
+        """The user's files are hashed once. A copy with another model inherits the cache, and passes over it."""
+        return self._chain if self._chain.model == self.model else chain_of(self.model)
 
     @functools.cached_property
     def tables(self) -> dict[str, Table]:

@@ -58,8 +58,8 @@ class Surrogate(Settings):
     """Units in the dense layers."""
     head_epochs: int = Field(120, ge=1, le=10_000)
     """Epochs that train the dense layers on the known geometry alone, which is fast."""
-    epochs: int = Field(15, ge=1, le=10_000)
-    """Epochs that then train the whole network. A second round repeats both, these for half as long."""
+    epochs: int = Field(15, ge=0, le=10_000)
+    """Epochs that then train the whole network, or 0 for no trunk. A second round repeats both, these for half."""
     batch: int = Field(64, ge=4, le=4096)
     """Events per step."""
     learning_rate: float = Field(1e-2, gt=0, le=0.1)

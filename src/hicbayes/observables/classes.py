@@ -32,27 +32,44 @@ class Sample(NamedTuple):
         return np.nan_to_num(self.values[MULTIPLICITY].astype(float))
 
     def is_known(self, series: Series) -> np.ndarray:
-        columns = (self.values[quantity] for quantity in series.quantities)
-        return np.all([np.isfinite(column).reshape(len(column), -1).all(axis=1) for column in columns], axis=0)
+        finite = (np.isfinite(self.values[quantity]) for quantity in series.quantities)
+        return functools.reduce(np.logical_and, (own.all(axis=tuple(range(1, own.ndim))) for own in finite))
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
+def _descending(values: np.ndarray) -> np.ndarray:
+    """Their order, with ties as they come. Two plain sorts take a fraction of the time of a stable one."""
+    order = np.argsort(-values)
+    ranked = values[order]
+    level = np.cumsum(np.concatenate([[False], ranked[1:] != ranked[:-1]]))
+    return np.sort(level * len(order) + order) % len(order)
+
+
+@functools.lru_cache(maxsize=256)
+def _cuts(edges: bytes, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The event at each edge and its part before the edge, where runs of whole events start, and each edge's run."""
+    position = np.frombuffer(edges).reshape(-1, 2) * (count / 100)
+    whole = np.minimum(position.astype(int), count - 1)
+    starts = np.union1d(0, whole)
+    return whole, position - whole, starts, np.searchsorted(starts, whole)
+
+
 class _Ranked:
     """Sums over intervals of centrality. An event that straddles an edge is shared, so that they vary smoothly."""
 
     def __init__(self, sample: Sample, ranking: np.ndarray | None = None):
-        self.sample = sample.take(np.argsort(-(sample.multiplicity if ranking is None else ranking), kind="stable"))
+        self.sample = sample.take(_descending(sample.multiplicity if ranking is None else ranking))
         self.multiplicity = self.sample.multiplicity
         self.count = len(self.multiplicity)
 
     def sums(self, values: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """Over the bins [bin, (low, high)], in percent."""
-        position = edges * (self.count / 100)
-        whole = np.minimum(position.astype(int), self.count - 1)
-        cumulative = np.cumsum(values, dtype=float)[whole] - (whole + 1 - position) * values[whole]
+        whole, beyond, starts, places = _cuts(edges.tobytes(), self.count)
+        runs = np.add.reduceat(values, starts, dtype=float)
+        cumulative = np.concatenate([[0], runs]).cumsum()[places] + beyond * values[whole]
         return cumulative[:, 1] - cumulative[:, 0]
 
     def too_many_missing(self, series: Series) -> np.ndarray:
@@ -67,7 +84,7 @@ class _Ranked:
 
     def fourth_power(self, quantity: Quantity) -> np.ndarray:
         """For a complex Gaussian scatter."""
-        return 2 * self.squared(quantity) ** 2 - np.abs(self.sample.values[quantity]) ** 4
+        return 2 * self.squared(quantity) ** 2 - (np.abs(self.sample.values[quantity]) ** 2) ** 2
 
 
 @functools.cache
@@ -101,9 +118,12 @@ def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
     kind, quantities, m = series.definition.kind, series.quantities, ranked.multiplicity
     classes, (bins, owner) = np.array(series.classes, float), _narrow_bins(series, events)
     known = ranked.sample.is_known(series)
+    complete = known.all()
 
     def mean(values: np.ndarray, weights: np.ndarray, edges: np.ndarray = bins) -> np.ndarray:
-        return _ratio(ranked.sums(np.where(known, weights * values, 0), edges), ranked.sums(weights * known, edges))
+        if not complete:
+            values, weights = np.where(known, values, 0), weights * known
+        return _ratio(ranked.sums(weights * values, edges), ranked.sums(weights, edges))
 
     def over_bins(values: np.ndarray) -> np.ndarray:
         return np.bincount(owner, values) / np.bincount(owner)
@@ -127,7 +147,7 @@ def _average(ranked: _Ranked, series: Series, events: int) -> np.ndarray:
         cumulant = 2 * separate - joint
         return over_bins(np.sign(cumulant) * np.abs(cumulant) ** 0.25)
     if kind == "symmetric_cumulant":
-        quadruplets = ranked.sums(m**4 * known, bins)
+        quadruplets = ranked.sums((m**2) ** 2 * known, bins)
         return _ratio(over_bins(quadruplets * joint), over_bins(quadruplets * separate)) - 1
     assert_never(kind)
 
@@ -181,17 +201,17 @@ def jackknife(statistic: Callable[[np.ndarray], np.ndarray], block: np.ndarray) 
     return (replicas - replicas.mean(axis=0)) * np.sqrt((count - 1) / count)
 
 
+def logarithmic_data(series: list[Series]) -> np.ndarray:
+    """Whether each datum is compared as a logarithm."""
+    return np.array([one.definition.positive for one in series for _ in one.classes])
+
+
 def data_index(series: list[Series]) -> xr.Dataset:
     """The coordinates of the dimension `datum`."""
-    rows = [
-        (one.observable, float(low), float(high), one.definition.positive)
-        for one in series
-        for low, high in one.classes
-    ]
-    names = ("observable", "centrality_low", "centrality_high", "logarithmic")
-    return xr.Dataset(
-        coords={name: ("datum", list(column)) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
-    )
+    rows = [(one.observable, float(low), float(high)) for one in series for low, high in one.classes]
+    columns = dict(zip(("observable", "centrality_low", "centrality_high"), zip(*rows, strict=True), strict=True))
+    coordinates = {name: ("datum", list(column)) for name, column in columns.items()}
+    return xr.Dataset(coords=coordinates | {"logarithmic": ("datum", logarithmic_data(series))})
 
 
 def observables_table(system: str, observables: xr.Dataset) -> pd.DataFrame:

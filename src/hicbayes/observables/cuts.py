@@ -1,5 +1,6 @@
 """Single-event quantities, from the stored spectra and an experiment's cuts."""
 
+import functools
 from typing import assert_never
 
 import numpy as np
@@ -29,11 +30,17 @@ def integration_weights(pt: np.ndarray, mass: float, cut: Cut, in_pseudorapidity
     return weights @ CubicSpline(stretch(np.r_[0, pt]), np.eye(len(pt) + 1)[:, 1:])(s)
 
 
+@functools.lru_cache(maxsize=4096)
+def _species_weights(pt: tuple[float, ...], mass: float, cut: Cut, charged: bool, power: int) -> np.ndarray:
+    """Every store of a campaign asks for the same ones."""
+    return integration_weights(np.array(pt), mass, cut, charged, power)
+
+
 def _weights(events: xr.Dataset, quantity: Quantity, power: int = 0) -> np.ndarray:
     """[(species, p_T)]."""
-    charged = quantity.species == CHARGED
+    charged, pt = quantity.species == CHARGED, tuple(events.pt.values.tolist())
     counted = 2.0 * np.ones(events.sizes["species"]) if charged else events.species.values == quantity.species
-    weights = [integration_weights(events.pt.values, mass, quantity.cut, charged, power) for mass in events.mass.values]
+    weights = [_species_weights(pt, mass, quantity.cut, charged, power) for mass in events.mass.values.tolist()]
     return (counted[:, None] * weights).ravel()
 
 

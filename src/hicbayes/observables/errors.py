@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.observables.catalogue import Series
-from hicbayes.observables.classes import Sample, class_averages, data_index, is_logarithmic, jackknife, to_model_space
+from hicbayes.observables.classes import Sample, class_averages, jackknife, logarithmic_data, to_model_space
 
 SIGNIFICANCE = 3  # standard errors, from which a measured bias is subtracted
 
@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
 
 def _averages(sample: Sample, series: list[Series], kept: np.ndarray, ranking: np.ndarray) -> np.ndarray:
     values = class_averages(sample.take(kept), series, len(kept), ranking[kept])
-    return to_model_space(values, is_logarithmic(data_index(series)))
+    return to_model_space(values, logarithmic_data(series))
 
 
 def common_ranking(*samples: Sample) -> np.ndarray:
@@ -75,14 +75,20 @@ def resolution_error(coarse_and_fine: Comparison) -> Error:
 
 
 def surrogate_error(checks: Sequence[Comparison]) -> Error:
-    """One point cannot tell a common bias from a local error, so then nothing is subtracted."""
+    """One point cannot tell a common bias from a local error, so then nothing is subtracted.
+
+    The misses also scatter by the noise of each point's few events, which is no error of the network.
+    """
     misses, count = np.array([check.approximate - check.exact for check in checks]), len(checks)
     noise = np.mean([check.covariance for check in checks], axis=0) / count
     if count == 1:
         return Error(0 * misses[0], misses.T @ misses + noise)
     mean, scatter = misses.mean(axis=0), np.atleast_2d(np.cov(misses.T))
     bias = _established(mean, np.maximum(np.diag(noise), np.diag(scatter) / count))
-    return Error(bias, scatter + np.outer(mean - bias, mean - bias) + noise)
+    # Subtracting the noise's whole covariance would leave a matrix that is not positive. So the correlations are kept.
+    variance = np.diag(scatter)
+    share = np.sqrt(np.maximum(variance - count * np.diag(noise), 0) / np.where(variance > 0, variance, 1))
+    return Error(bias, np.outer(share, share) * scatter + np.outer(mean - bias, mean - bias) + noise)
 
 
 def errors_dataset(errors: dict[str, Error], checks: Sequence[Comparison]) -> xr.Dataset:

@@ -1,9 +1,10 @@
 """Writes the pages, which show without any other file, and their figures and tables."""
 
 import base64
+import functools
 import importlib.metadata
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from hicbayes.report.style import Plot
 from hicbayes.report.verdicts import SEVERITY, Verdicts
 from hicbayes.store.atomic import write_text
 from hicbayes.store.files import write_table
+from hicbayes.support.processes import in_forks
 
 WORST_MISSES = 10
 _LABELS = ("fit", "system", "observable", "centrality_low", "centrality_high")  # the first columns of a table
@@ -33,50 +35,49 @@ def _write_numbers(numbers: pd.DataFrame, path: Path) -> None:
     write_table(numbers[first + numbers.columns.drop(first).tolist()], path)
 
 
-def _save(plots: Iterable[Plot], folder: Path) -> dict[str, dict[str, str]]:
-    """Each as PDF, PNG and CSV. Returns what the page needs to embed them."""
-    folder.mkdir()
-    figures = {}
-    for name, caption, figure, numbers in plots:
-        figure.savefig(png := folder / f"{name}.png", dpi=120)
-        figure.set_layout_engine("none")  # laid out once
-        with matplotlib.rc_context({"pdf.fonttype": 42}):  # TrueType, since journals refuse Type 3
-            figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
-        _write_numbers(numbers, folder / f"{name}.csv")
-        figures[name] = {
-            "caption": caption,
-            "png": base64.b64encode(png.read_bytes()).decode(),
-            "path": f"{folder.name}/{name}",
-        }
-    return figures
+def _save(plot: Plot, folder: Path) -> tuple[str, dict[str, str]]:
+    """As PDF, PNG and CSV. Returns its name, and what the page needs to embed it."""
+    name, caption, figure, numbers = plot
+    folder.mkdir(exist_ok=True)
+    figure.savefig(png := folder / f"{name}.png", dpi=120)
+    figure.set_layout_engine("none")  # laid out once
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # TrueType, since journals refuse Type 3
+        figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
+    _write_numbers(numbers, folder / f"{name}.csv")
+    return name, {
+        "caption": caption,
+        "png": base64.b64encode(png.read_bytes()).decode(),
+        "path": f"{folder.name}/{name}",
+    }
 
 
-def _report_plots(results: Results, moved: pd.DataFrame) -> Iterator[Plot]:
+def _report_plots(results: Results, moved: pd.DataFrame) -> list[Callable[[Results], Plot]]:
+    """The slowest first."""
     source = results.campaign.source
-    shown = {
+    shown: dict[Callable[[Results], Plot], object] = {
+        evolution.one_event: source != "runs",
+        sensitivity.drivers: True,
         figures.viscosities: results.curves,
         figures.marginals: True,
         figures.corner: True,
-        evolution.one_event: source != "runs",
         checks.surrogate: source == "network",
         correlations.among_parameters: len(results.free) > 1,
         correlations.trade_offs: len(results.free) > 1,
-        sensitivity.drivers: True,
+        functools.partial(scenarios.figure, moved=moved): results.scenarios,
     }
-    yield from (plot(results) for plot, wanted in shown.items() if wanted)
-    if results.scenarios:
-        yield scenarios.figure(results, moved)
-    for system in results.systems:
-        yield figures.model_and_data(results, system)
-        yield correlations.with_observables(results, system)
+    of_systems = figures.model_and_data, correlations.with_observables
+    shown |= {functools.partial(plot, system=system): True for system in results.systems for plot in of_systems}
+    return [plot for plot, wanted in shown.items() if wanted]
 
 
 def write_report(
-    results: Results, validation: Validation | None, config_file: str, stores: list[str], folder: Path
+    results: Results, validation: Validation | None, config_file: str, stores: list[str], folder: Path, cores: int = 1
 ) -> Verdicts:
     """Into an empty folder. `config_file` repeats the run, and `stores` will lie beside the pages."""
     campaign, verdicts, moved = results.campaign, Verdicts(results, validation), scenarios.shifts(results)
-    embedded = _save(_report_plots(results, moved), folder / "figures")
+    embedded = dict(
+        in_forks(lambda plot: _save(plot(results), folder / "figures"), _report_plots(results, moved), cores)
+    )
     numbers = {
         "verdicts.csv": verdicts.table,
         "summary.csv": tables.summary(results, verdicts),
@@ -89,7 +90,7 @@ def write_report(
         "figures/samples.csv": pd.concat(results.samples, names=["sigma_th"]).reset_index(),
     }
     if validation:
-        embedded |= _save(validation.plots, folder / "validation-figures")
+        embedded.update(_save(plot, folder / "validation-figures") for plot in validation.plots)
         numbers["closure.csv"] = validation.coverage
     for name, table in numbers.items():
         (_write_numbers if "/" in name else write_table)(table, folder / name)

@@ -18,6 +18,7 @@ from hicbayes.physics.priors import from_unit_cube
 from hicbayes.report.fit import Failure, Fit, quantiles
 
 TEMPERATURES = np.linspace(0.1, 0.45, 71)  # GeV
+WORST_CLASS_UP_TO = 60  # percent of centrality
 VISCOSITIES = {"eta_over_s": r"\eta/s", "zeta_over_s": r"\zeta/s"}
 _FAMILIES = {"yields": "Yield", "mean_pt": "Mean $p_T$ [GeV]", "flow": "Flow", "cumulants": "Symmetric cumulant"}
 
@@ -44,21 +45,41 @@ def viscosity_curves(campaign: Campaign, vectors: np.ndarray) -> dict[str, np.nd
 
 
 def accuracy(
-    index: xr.Dataset, shown: np.ndarray, prediction: np.ndarray, truth: np.ndarray, error: np.ndarray
+    index: xr.Dataset, shown: np.ndarray, prediction: np.ndarray, truth: np.ndarray, error: np.ndarray, noisy: bool
 ) -> pd.DataFrame:
-    """E and H (Eqs. 27-28) over [point, datum] of the model space, averaged over centrality.
+    """E and H (Eqs. 27-28) of each class `shown`, from [point, datum] of the model space.
 
-    E is absolute for an observable that passes through zero in the classes `shown`.
+    E is absolute for an observable that passes through zero. If the comparison is `noisy`, `error` is its sampling
+    error. That is then taken out of E, and gives E a standard error.
     """
     logarithmic, names = is_logarithmic(index), index.observable.values
-    miss = from_model_space(prediction, logarithmic) - from_model_space(truth, logarithmic)
-    relative = np.where(
-        np.isin(names, ["nsc_3_2", "nsc_4_3", *names[shown & ~logarithmic & (truth <= 0).any(axis=0)]]),
-        miss,
-        miss / from_model_space(truth, logarithmic),
-    )
-    e, pull = (np.sqrt((values**2).mean(axis=0)) for values in (relative, (prediction - truth) / error))
-    return pd.DataFrame({"observable": names, "E": e, "H": np.log(pull)})[shown]
+    values = from_model_space(truth, logarithmic)
+    # The cumulant of one point's few events can be anywhere near zero, so all points together set its size.
+    size = np.where(logarithmic | (not noisy), values, values.mean(axis=0))
+    absolute = np.isin(names, ["nsc_3_2", "nsc_4_3", *names[shown & ~logarithmic & (size <= 0).any(axis=0)]])
+    size = np.where(absolute, 1, size)
+    miss = (from_model_space(prediction, logarithmic) - values) / size
+    noise = (np.where(logarithmic, error, error / size) ** 2).mean(axis=0) * noisy
+    squared = np.maximum((miss**2).mean(axis=0) - noise, 0)
+    uncertainty = np.sqrt((2 * noise**2 + 4 * noise * squared) / len(miss))  # of `squared`, for Gaussian noise
+    columns = {
+        "observable": names,
+        "E": np.sqrt(squared),
+        "H": np.log((((prediction - truth) / error) ** 2).mean(axis=0)) / 2,
+        "error": np.sqrt(squared + uncertainty) - np.sqrt(squared) if noisy else np.nan,
+        "low": index.centrality_low.values,
+        "high": index.centrality_high.values,
+    }
+    return pd.DataFrame(columns)[shown]
+
+
+def mean_and_worst(classes: pd.DataFrame) -> pd.Series:
+    """Of one observable's `accuracy`: the means over centrality, and the worst class that is not peripheral."""
+    found = classes[["E", "H"]].mean().to_dict()
+    if len(central := classes[classes.high <= WORST_CLASS_UP_TO].dropna(subset="E")):
+        worst = central.iloc[central.E.to_numpy().argmax()]
+        found |= {"E_worst": worst.E, "E_worst_error": worst.error, "worst_low": worst.low, "worst_high": worst.high}
+    return pd.Series(found, ["E", "H", "E_worst", "E_worst_error", "worst_low", "worst_high"], float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,6 +214,10 @@ class Results:
                 } | stages
             shown = data.fitted.values | ~np.isin(data.observable.values, data.observable.values[data.fitted.values])
             parts += [
-                accuracy(data, shown, *arrays).assign(stage=stage, system=name) for stage, arrays in stages.items()
+                accuracy(data, shown, prediction, truth, error, noisy=stage == "surrogate").assign(
+                    stage=stage, system=name
+                )
+                for stage, (prediction, truth, error) in stages.items()
             ]
-        return pd.concat(parts).groupby(["stage", "system", "observable"], sort=False).mean().reset_index()
+        groups = pd.concat(parts).groupby(["stage", "system", "observable"], sort=False)
+        return groups.apply(mean_and_worst).reset_index()

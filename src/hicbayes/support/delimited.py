@@ -18,6 +18,8 @@ MOST_BYTES = 5_000_000
 SPACES = " "  # stands for any run of white space
 _SEPARATORS = (",", ";", "\t", "|", SPACES)
 _MOST_TITLE_LINES, _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 8, 200
+_PADDING = ",;|\t "  # that a spreadsheet leaves at the end of a row
+_COMMENT = re.compile(r"\s*#+(\s|$|[,;|]+[,;|\t ]*$)")
 _DECIMAL_COMMA = re.compile(r"^([^\w\s]?\d*),(?=\d+([eE].?\d+)? ?%?$)")
 
 
@@ -77,33 +79,32 @@ def read_numbers(text: str, first_line: int = 1, gaps: bool = False) -> tuple[st
     separator = separator_of(lines)
 
     def is_a_row(line: str) -> bool:
-        cells = [] if re.match(r"\s*#+(\s|$)", line) else _cells(line, separator)
+        cells = [] if _COMMENT.match(line) else _cells(line, separator)
         return sum(map(_is_numeric, cells)) > len(list(filter(None, cells))) / 2
 
     start = next((i for i, line in enumerate(lines) if is_a_row(line)), len(lines))
     body = "\n".join(lines[start:]).replace('"', "").replace("\N{MINUS SIGN}", "-")
     body = body if separator == "," else body.replace(",", ".")
-    numbered_lines = dict(enumerate(body.split("\n"), first_line + start))
-    numbered = {i: row for i, line in numbered_lines.items() if (row := line.rstrip(",;|\t "))}
-    rows = {i: row for i, row in numbered.items() if not re.match(r"\s*#+(\s|$)", row)}
+    numbered = enumerate(body.split("\n"), first_line + start)
+    rows = {i: line for i, line in numbered if line.strip(_PADDING) and not _COMMENT.match(line)}
     if not rows:
         raise ValueError("it holds no rows of numbers")
     delimiter = None if separator == SPACES else separator
     if gaps and delimiter:
-        width = max(row.count(delimiter) for row in rows.values()) + 1
-        whole = {i: numbered_lines[i].split(delimiter)[:width] for i in rows}
-        rows = {i: delimiter.join(cell.strip() or "nan" for cell in cells) for i, cells in whole.items()}
+        width = max(row.rstrip(_PADDING).count(delimiter) for row in rows.values()) + 1
+        rows = {i: delimiter.join(c.strip() or "nan" for c in row.split(delimiter)[:width]) for i, row in rows.items()}
+    else:
+        rows = {i: row.rstrip(_PADDING) for i, row in rows.items()}
     try:
         return "\n".join(lines[:start]), np.loadtxt(list(rows.values()), delimiter=delimiter, comments=None, ndmin=2)
     except ValueError as error:  # which counts rows, not lines
         width = len(next(iter(rows.values())).split(delimiter))
         for line, row in rows.items():
-            for cell in (cell for cell in row.split(delimiter) if cell != "nan" and math.isnan(to_number(cell))):
+            cells = row.split(delimiter)
+            for cell in (cell for cell in cells if cell != "nan" and math.isnan(to_number(cell))):
                 raise ValueError(f"line {line} has {cell.strip()!r} for a number") from None
-            if len(row.split(delimiter)) != width:
-                raise ValueError(
-                    f"line {line} has {len(row.split(delimiter))} numbers, and the first row {width}"
-                ) from None
+            if len(cells) != width:
+                raise ValueError(f"line {line} has {len(cells)} numbers, and the first row {width}") from None
         raise error
 
 

@@ -3,9 +3,15 @@
 import collections
 import multiprocessing
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+_inherited: list[Callable[[int], Any]] = []  # the work of `in_forks`
 
 
 def in_processes[Task, Result](
@@ -23,6 +29,25 @@ def in_processes[Task, Result](
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def in_forks[Task, Result](work: Callable[[Task], Result], tasks: Sequence[Task], processes: int) -> list[Result]:
+    """In order. The workers inherit what this process has imported and computed, so only the results are pickled.
+
+    No fork can use JAX or zarr, whose threads it lacks. Only Linux forks safely, so other systems use one process.
+    """
+    if processes == 1 or sys.platform != "linux":
+        return list(map(work, tasks))
+    _inherited[:] = [lambda number: work(tasks[number])]
+    with (
+        threadpool_limits(1),
+        ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _end_with_parent) as pool,
+    ):
+        return list(pool.map(_inherited_task, range(len(tasks))))
+
+
+def _inherited_task(number: int) -> Any:
+    return _inherited[0](number)
 
 
 def _end_with_parent() -> None:

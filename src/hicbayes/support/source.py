@@ -2,11 +2,13 @@
 
 import ast
 import functools
+import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hicbayes.support.cache import digest
+from hicbayes.support.cache import cached_file, digest, unsealed
 
 PACKAGE = Path(__file__).parent.parent
 DATA = PACKAGE / "data"
@@ -52,15 +54,36 @@ def without_docstrings(tree: ast.Module) -> ast.Module:
     return tree
 
 
+def _parsed(text: bytes, file: Path) -> tuple[str, list[str]]:
+    """A hash of its syntax tree, and the names that it imports."""
+    tree = ast.parse(text, file)
+    imported = {name for statement in _statements(tree) for name in _imported(statement)}
+    return digest(ast.dump(tree)), sorted(imported)
+
+
+@functools.cache
+def _all_parsed() -> dict[str, tuple[str, list[str]]]:
+    """By the hash of a file's bytes. The cache keeps them, since parsing would cost every job half a second."""
+    texts = {file: file.read_bytes() for file in sorted(PACKAGE.rglob("*.py"))}
+
+    def parse(path: Path) -> None:
+        path.write_text(json.dumps({digest(text): _parsed(text, file) for file, text in texts.items()}))
+
+    try:
+        return json.loads(unsealed(cached_file(f"modules-{digest(sys.version, *texts.values())}.json", parse)))
+    except (OSError, SyntaxError):  # a plan needs neither a cache nor the modules that it does not read
+        return {}
+
+
 @functools.cache
 def _read(module: str) -> _Module:
     file = _file_of(module)
     if file is None:
         raise ModuleNotFoundError(f"{PACKAGE.name}.{module}")
-    tree = ast.parse(file.read_bytes(), file)
-    imports = frozenset(filter(_file_of, {name for statement in _statements(tree) for name in _imported(statement)}))
+    text = file.read_bytes()
+    tree, imported = _all_parsed().get(digest(text)) or _parsed(text, file)
     data = sorted(PACKAGE.glob(_READS[module])) if module in _READS else []
-    return _Module(digest(ast.dump(tree), *(path.read_bytes() for path in data)), imports)
+    return _Module(digest(tree, *(path.read_bytes() for path in data)), frozenset(filter(_file_of, imported)))
 
 
 def with_imports(*modules: str) -> set[str]:

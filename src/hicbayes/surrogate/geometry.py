@@ -7,7 +7,6 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import convolve2d
 
 from hicbayes.kernels.device import Array
 from hicbayes.physics.initial.base import cell_centres
@@ -34,25 +33,32 @@ class Geometry(NamedTuple):
 @functools.cache
 def _from_monomials() -> np.ndarray:
     """Complex [(b, a), (n, k)]: z^n |z|^(2k) as a sum of y^b x^a."""
-    z, z_squared = np.array([[0, 1], [1j, 0]]), np.array([[0, 0, 1], [0, 0, 0], [1, 0, 0]])
     table = np.zeros((_DEGREE, _DEGREE, HARMONICS, _RADIAL_ORDERS), np.complex64)
     for n, k in np.ndindex(HARMONICS, _RADIAL_ORDERS):
-        polynomial = functools.reduce(convolve2d, [z] * n + [z_squared] * k, np.ones((1, 1)))
-        table[: len(polynomial), : len(polynomial), n, k] = polynomial
+        # (x + i y)^(n + k) (x - i y)^k, by the power of y
+        coefficients = functools.reduce(np.convolve, [[1, 1j]] * (n + k) + [[1, -1j]] * k, np.ones(1))
+        powers = np.arange(len(coefficients))
+        table[powers, powers[::-1], n, k] = coefficients
     return table.reshape(_DEGREE**2, -1)
 
 
-def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> Array:
+@functools.cache
+def _blurring(size: int, blur: float, cells: int) -> np.ndarray:
+    """[(value, derivative), cell of the result, cell of the source]."""
+    distance = (cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - cell_centres(size, WINDOW / size)) / blur
+    kernel = np.exp(-(distance**2) / 2) * (np.abs(distance) < 6) * WINDOW / size / (np.sqrt(2 * np.pi) * blur)
+    return np.array([kernel, kernel * distance / blur], np.float32)
+
+
+def _slope_modes(entropy: Array, blur: float, cells: int) -> Array:
     """Complex [event, n, weight]: means of exp(i n phi), where phi is the direction of the blurred entropy's slope.
 
     The fluid starts to move down these slopes, so they hold much of the non-linear response. At n = 0 is the
     logarithm of the weight's sum.
     """
-    distance = (cell_centres(cells, (WINDOW + 3 * blur) / cells)[:, None] - axis) / blur
-    kernel = np.exp(-(distance**2) / 2) * (np.abs(distance) < 6) * (axis[1] - axis[0]) / (np.sqrt(2 * np.pi) * blur)
-    smooth, derivative = np.asarray([kernel, kernel * distance / blur], np.float32, like=entropy)
+    smooth, derivative = np.asarray(_blurring(entropy.shape[-1], blur, cells), like=entropy)
     along_x, across_x = (
-        (entropy.reshape(-1, len(axis)) @ k.T).reshape(len(entropy), -1, cells) for k in (smooth, derivative)
+        (entropy.reshape(-1, entropy.shape[-1]) @ k.T).reshape(len(entropy), -1, cells) for k in (smooth, derivative)
     )
     height, slope_x, slope_y = (
         (k @ part).reshape(len(entropy), -1)
@@ -61,7 +67,8 @@ def _slope_modes(entropy: Array, axis: np.ndarray, blur: float, cells: int) -> A
     square = slope_x**2 + slope_y**2 + np.float32(1e-24)
     slope = np.sqrt(square)
     weights = np.stack([square, square / (height + 1e-3), slope / np.sqrt(height + 0.05)], axis=1)
-    phases = np.ones_like(slope, np.complex64, shape=(HARMONICS, *slope.shape))
+    phases = np.empty_like(slope, np.complex64, shape=(HARMONICS, *slope.shape))
+    phases[0] = 1
     phases[1].real, phases[1].imag = slope_x / slope, slope_y / slope
     for n in range(2, HARMONICS):
         np.multiply(phases[n - 1], phases[1], out=phases[n])
@@ -99,10 +106,10 @@ def describe(energy: Array, cells: int) -> Geometry:
     modes = []
     for power, width in _WEIGHTS:
         exponent = z**2 / np.float32(2 * width**2)
-        in_y, in_x = monomials * (np.exp(-np.minimum(exponent, 20)) * (exponent < 20))[:, :, None]
+        in_y, in_x = monomials * (np.exp(-np.clip(exponent, 0, 20)) * (exponent < 20))[:, :, None]
         moments = in_y @ powers[power] @ in_x.swapaxes(1, 2) / totals[power][:, None, None]
         modes.append((moments.reshape(events, -1) @ from_monomials).reshape(events, HARMONICS, -1))
-    modes += [_slope_modes(powers[0.75], centres, blur, int(part * min(size, 128))) for blur, part in _BLURS]
+    modes += [_slope_modes(powers[0.75], blur, int(part * min(size, 128))) for blur, part in _BLURS]
 
     scales = np.log(np.stack([*(total * (WINDOW / size) ** 2 for total in totals.values()), radius], axis=1))
     return Geometry(_pooled(root, cells), scales, np.concatenate(modes, axis=2))

@@ -18,6 +18,7 @@ from hicbayes.physics.numbers import system_at
 from hicbayes.physics.parameters import Point
 from hicbayes.surrogate.geometry import WINDOW, Geometry, describe, grid_size
 
+_PIXELS_OF_A_PART = 10_000_000
 _PLASMA = 0.06  # e/s^(4/3), in GeV fm
 
 
@@ -65,10 +66,10 @@ def points_of(events: xr.Dataset) -> Iterator[tuple[Point, slice]]:
         yield Point(zip(events.parameter.values.tolist(), values[start].tolist(), strict=True)), slice(start, end)
 
 
-def geometry_of(events: xr.Dataset, system: System, chain: Chain, cells: int) -> Geometry:
-    """Of full events, each at its own parameters, on the host."""
+def geometries_of(events: xr.Dataset, system: System, chain: Chain, cells: int) -> Iterator[Geometry]:
+    """Of full events, each at its own parameters, on the host. They come in parts, since images can fill the memory."""
     device, axis, at_once = network_device(), _axis(cells), images_at_once(cells)
-    collisions, pictures, parts = collisions_in(events, system), list[Array](), []
+    collisions, pictures, parts = collisions_in(events, system), list[Array](), list[Geometry]()
     for p, rows in points_of(events):
         own = replace(collisions.take(rows), system=system_at(system, p))
         for start in range(0, len(own), at_once):
@@ -78,7 +79,9 @@ def geometry_of(events: xr.Dataset, system: System, chain: Chain, cells: int) ->
             if device.name == "cpu" or is_last or sum(map(len, pictures)) >= at_once:
                 parts.append(Geometry(*map(device.to_host, describe(np.concatenate(pictures), cells))))
                 pictures = []
-    return _joined(parts)
+            if is_last or sum(part.image.size for part in parts) >= _PIXELS_OF_A_PART:
+                yield _joined(parts)
+                parts = []
 
 
 def matter_features(chain: Chain, names: Sequence[str], points: np.ndarray) -> np.ndarray:

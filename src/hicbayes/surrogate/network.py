@@ -1,8 +1,12 @@
 """A DenseNet-BC trunk that sees the image, and one head for each family of observables."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
 
 TRUNK_FEATURES = 16
 MATTER_FEATURES = 12
@@ -41,7 +45,7 @@ class Heads(nn.Module):
 
     @nn.compact
     def __call__(self, features: jax.Array, known: jax.Array, matter: jax.Array) -> list[jax.Array]:
-        """Each head's outputs, the spreads, and a complex number from the trunk for each harmonic.
+        """Each head's outputs, the spreads, and the trunk's free terms [event, (real, imaginary), harmonic].
 
         `matter` may be one row for all events. A smooth activation keeps the emulator's target smooth.
         """
@@ -49,7 +53,7 @@ class Heads(nn.Module):
         neck = nn.Dense(MATTER_FEATURES)(matter) + nn.Dense(MATTER_FEATURES)(nn.silu(nn.Dense(32)(matter)))
         # One dense layer on the concatenation, in parts: the matter's is found once for all events.
         from_trunk = nn.Dense(self.width + 2 * self.harmonics, use_bias=False, name=FROM_TRUNK)(features)
-        from_image, real, imaginary = jnp.split(from_trunk, [self.width, self.width + self.harmonics], axis=1)
+        from_image, free_terms = jnp.split(from_trunk, [self.width], axis=1)
         hidden = nn.silu(from_image + nn.Dense(self.width)(known) + nn.Dense(self.width)(neck))
         hidden += nn.silu(nn.Dense(self.width)(hidden))
         outputs = []
@@ -60,4 +64,23 @@ class Heads(nn.Module):
         coarse = nn.Dense(16)(known[:, :3]) + nn.Dense(16, use_bias=False)(nn.Dense(4)(matter))
         fine = nn.Dense(16)(jax.lax.stop_gradient(hidden))
         spreads = nn.Dense(self.spreads, kernel_init=nn.initializers.zeros)(nn.tanh(jnp.hstack([coarse, fine])))
-        return [*outputs, spreads, real + 1j * imaginary]
+        return [*outputs, spreads, free_terms.reshape(-1, 2, self.harmonics)]
+
+
+def initial_weights(module: nn.Module, rng: np.random.Generator, *inputs: Any) -> dict[str, Any]:
+    """As `module.init`, with LeCun's normal kernels. NumPy draws them, since JAX would compile for many seconds."""
+    zero_kernels = set()
+
+    def note_zeros(method: Any, arguments: Any, options: Any, context: Any) -> Any:
+        if getattr(context.module, "kernel_init", None) is nn.initializers.zeros:
+            zero_kernels.add(context.module.path)
+        return method(*arguments, **options)
+
+    def draw(path: tuple[str, ...], array: jax.ShapeDtypeStruct) -> np.ndarray:
+        if path[-1] == "kernel" and path[1:-1] not in zero_kernels:
+            return rng.normal(0, np.prod(array.shape[:-1]) ** -0.5, array.shape).astype(np.float32)
+        return np.full(array.shape, path[-1] in ("scale", "var"), np.float32)
+
+    with nn.intercept_methods(note_zeros):
+        shapes = jax.eval_shape(lambda: module.init(jax.random.key(0), *inputs))
+    return traverse_util.path_aware_map(draw, shapes)

@@ -19,35 +19,44 @@ from hicbayes.config import Surrogate
 from hicbayes.kernels.device import Array
 from hicbayes.observables.catalogue import Quantity
 from hicbayes.surrogate.geometry import HARMONICS
+from hicbayes.surrogate.images import Images
 from hicbayes.surrogate.network import TRUNK_FEATURES, Heads, Trunk
 
-_LEADING_MODES = (3, 4)  # the two whose products carry the non-linear response
+_LEADING_MODES = slice(3, 5)  # the two whose products carry the non-linear response
 _PIXELS_AT_ONCE = {"cpu": 100 * 32**2, "gpu": 100 * 256**2}
 
 type State = dict[str, Any]
 
 
-def known_features(scales: jax.Array, modes: jax.Array) -> jax.Array:
+def known_features(scales: Array, modes: Array) -> Array:
     """What no rotation or mirror changes."""
-    entropy, lumpiness = scales[:, :1], scales[:, 1:3] - scales[:, :1] * jnp.array([2 / 3, 4 / 3])
+    entropy, of_root, of_energy, radius = (scales[:, [column]] for column in range(4))
+    lumpiness = [of_root - 2 / 3 * (entropy + radius), of_energy - 2 / 3 * (2 * entropy - radius)]
     lead = modes[:, 1:5, _LEADING_MODES]
-    sizes = jnp.sqrt(lead.real**2 + lead.imag**2 + 1e-4).reshape(len(modes), -1)
-    radius = scales[:, 3:]
-    density = entropy - 2 * radius
-    return jnp.hstack(
-        [entropy, radius, density, lumpiness + radius * jnp.array([-2 / 3, 2 / 3]), modes[:, 0].real, sizes]
-    )
+    sizes = np.sqrt(lead.real**2 + lead.imag**2 + 1e-4).reshape(len(modes), -1)
+    return np.concatenate([entropy, radius, entropy - 2 * radius, *lumpiness, modes[:, 0].real, sizes], axis=1)
 
 
-def flow_basis(modes: jax.Array, n: int) -> jax.Array:
+def flow_basis(modes: Array, n: int) -> Array:
     """Complex [event, term]: the modes of harmonic n, and the products of two whose harmonics add up to n."""
 
-    def mode(harmonic: int) -> jax.Array:
-        return modes[:, harmonic, _LEADING_MODES] if harmonic > 0 else modes[:, -harmonic, _LEADING_MODES].conj()
+    def mode(harmonic: int) -> Array:
+        leading = modes[:, abs(harmonic), _LEADING_MODES]
+        return leading if harmonic > 0 else np.conj(leading)
 
     pairs = [(a, n - a) for a in range(-3, n // 2 + 1) if a and n - a < HARMONICS]
     products = [(mode(a)[:, :, None] * mode(b)[:, None]).reshape(len(modes), -1) for a, b in pairs]
-    return jnp.hstack([modes[:, n], *products])
+    return np.concatenate([modes[:, n], *products], axis=1)
+
+
+def as_pairs(vectors: Array) -> Array:
+    """Complex [event, k] as [event, (real, imaginary), k]. XLA is several times slower on complex numbers."""
+    return np.stack([vectors.real, vectors.imag], axis=1)
+
+
+def on_network_device(array: Array) -> jax.Array:
+    # Unlike device_put, DLPack keeps a CuPy array alive until JAX has read it.
+    return jax.device_put(array) if isinstance(array, np.ndarray | jax.Array) else jnp.from_dlpack(array)
 
 
 def _factor(logarithm: jax.Array, bound: float) -> jax.Array:
@@ -55,12 +64,20 @@ def _factor(logarithm: jax.Array, bound: float) -> jax.Array:
     return jnp.exp(bound * jnp.tanh(logarithm / bound))
 
 
+class Shape(NamedTuple):
+    """What the heads are given of each initial state beside the trunk's features. No weight enters it."""
+
+    log_entropy: Array
+    known: Array  # [event, feature], standardised
+    basis: Array  # [event, (real, imaginary), term]: the whitened terms of one harmonic after the other
+
+
 class Prediction(NamedTuple):
     """[event, quantity], in the order of `Predictor.scalars` and `Predictor.flows`."""
 
     scalars: jax.Array  # ln(yield/entropy), or ln(mean p_T/GeV)
     scalar_spread: jax.Array
-    flows: jax.Array
+    flows: jax.Array  # [event, (real, imaginary), quantity]
     flow_spread: jax.Array  # the root of the mean of |V - prediction|^2
 
 
@@ -97,50 +114,61 @@ class Predictor:
         sizes += [len(scaling[f"whitening_{n}"]) + cuts.stop - cuts.start for n, cuts in self.harmonics.items()]
         return Heads(self.settings.width, tuple(sizes), len(self.quantities), len(self.harmonics))
 
+    def term_harmonics(self, scaling: dict[str, Any]) -> np.ndarray:
+        """The harmonic of each term of `Shape.basis`."""
+        return np.array([n for n in self.harmonics for _ in range(len(scaling[f"whitening_{n}"]))])
+
+    def shape(self, state: State, scales: Array, modes: Array) -> Shape:
+        """On the device that holds the geometry."""
+        scaling = {name: np.asarray(np.asarray(values), like=scales) for name, values in state["scaling"].items()}
+        basis = [flow_basis(modes, n) @ scaling[f"whitening_{n}"] for n in self.harmonics]
+        known = np.clip(standardise(known_features(scales, modes), scaling, "known"), -6, 6)
+        return Shape(scales[:, 0].copy(), known, as_pairs(np.concatenate(basis, axis=1)))
+
     @functools.partial(jax.jit, static_argnums=0)
     def _features(self, state: State, images: jax.Array) -> Any:
         return self.trunk.apply(state["trunk"], standardise(images, state["scaling"], "image"), training=False)
 
-    def features(self, state: State, images: Array) -> np.ndarray:
+    def features(self, state: State, images: Array | Images) -> Array:
         """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
-        if not any(np.any(weights) for weights in jax.tree.leaves(state["trunk"]["params"]["Dense_0"])):
+        if not any(np.asarray(weights).any() for weights in jax.tree.leaves(state["trunk"]["params"]["Dense_0"])):
             return np.zeros((len(images), TRUNK_FEATURES), np.float32)  # it has learnt nothing
-        size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // images[0].size)
+        size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // self.settings.image_cells**2)
         rows = np.arange(-(-len(images) // size) * size).reshape(-1, size).clip(None, len(images) - 1)
-        # Unlike asarray, DLPack keeps a CuPy array alive until JAX has read it.
-        share = jnp.asarray if isinstance(images, np.ndarray) else jnp.from_dlpack
-        chunks = (share(images[chosen].astype(np.float32)) for chosen in rows)
-        return np.concatenate([self._features(state, chunk) for chunk in chunks])[: len(images)]
+        chunks = (np.asarray(images[own]) if isinstance(images, Images) else images[own] for own in rows)
+        found = [self._features(state, on_network_device(chunk.astype(np.float32, copy=False))) for chunk in chunks]
+        return (np if jax.default_backend() == "cpu" else jnp).concatenate(found)[: len(images)]
 
-    def evaluate(self, state: State, *inputs: Any) -> Prediction:
+    def evaluate(self, state: State, features: Array, shape: Shape, matter: np.ndarray) -> Prediction:
         """`predict`, compiled, as NumPy arrays."""
-        return jax.device_get(_compiled_predict(self, state, *inputs))
+        return jax.device_get(_compiled_predict(self, state, features, shape, matter))
 
-    @jax.default_matmul_precision("highest")  # a GPU's default keeps three digits, and the whitening needs more
-    def predict(
-        self, state: State, features: jax.Array, scales: jax.Array, modes: jax.Array, matter: jax.Array
-    ) -> Prediction:
+    @jax.default_matmul_precision("highest")  # a GPU's default keeps only three digits
+    def predict(self, state: State, features: jax.Array, shape: Shape, matter: jax.Array) -> Prediction:
         scaling = state["scaling"]
-        known = standardise(known_features(scales, modes), scaling, "known").clip(-6, 6)
         heads, matter = self.heads(scaling), standardise(matter, scaling, "matter")
-        outputs: Any = heads.apply(state["heads"], features, known, matter)
+        outputs: Any = heads.apply(state["heads"], features, shape.known, matter)
         yields, mean_pt, *responses, log_spread, free_terms = outputs
         spread, scatter = jnp.split(_factor(2 * log_spread - 1, 8), [len(self.scalars)], axis=1)
-        flows, spreads = [], []
-        for (n, cuts), out, free in zip(self.harmonics.items(), responses, free_terms.T, strict=True):
-            basis = flow_basis(modes, n) @ scaling[f"whitening_{n}"]
-            weights, log_gain = jnp.split(out, [basis.shape[1]], axis=1)
-            shape = (basis * (scaling[f"response_{n}"] + 0.1 * weights)).sum(1) + 0.1 * free
-            gain = scaling["flow_size"][cuts] * _factor(log_gain, 3)
-            flows.append(gain * shape[:, None])
-            spreads.append(jax.lax.stop_gradient(gain) * scatter[:, cuts])
-        size = scaling["scalar_size"]
+        usual = [scaling[f"response_{n}"] for n in self.harmonics]
+        changes, log_gains = zip(
+            *(jnp.split(out, [len(own)], axis=1) for out, own in zip(responses, usual, strict=True)), strict=True
+        )
+        coefficients = jnp.hstack(usual) + 0.1 * jnp.hstack(changes)
+
+        def summed(terms: jax.Array, harmonics: Any) -> jax.Array:
+            """For each flow, the terms of its harmonic."""
+            return terms @ np.equal.outer(harmonics, [flow.harmonic for flow in self.flows]).astype(np.float32)
+
+        vectors = summed(shape.basis * coefficients[:, None], self.term_harmonics(scaling))
+        vectors += 0.1 * summed(free_terms, list(self.harmonics))
+        gain, size = scaling["flow_size"] * _factor(jnp.hstack(log_gains), 3), scaling["scalar_size"]
         scalars = scaling["scalar_mean"] + size * jnp.hstack([yields, mean_pt])
-        return Prediction(scalars, size * spread, jnp.hstack(flows), jnp.hstack(spreads))
+        return Prediction(scalars, size * spread, gain[:, None] * vectors, jax.lax.stop_gradient(gain) * scatter)
 
 
 _compiled_predict = jax.jit(Predictor.predict, static_argnums=0)
 
 
-def standardise(values: jax.Array, scaling: dict[str, Any], name: str) -> jax.Array:
+def standardise(values: Array, scaling: dict[str, Any], name: str) -> Array:
     return (values - scaling[f"{name}_mean"]) / scaling[f"{name}_size"]

@@ -1,9 +1,9 @@
 """The surrogate stage: trains the network, and keeps the weights that do best on held-out design points."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from flax import serialization, traverse_util
@@ -15,23 +15,18 @@ from hicbayes.physics.nuclei.systems import System
 from hicbayes.surrogate.checkpoint import Checkpoint
 from hicbayes.surrogate.descent import descend
 from hicbayes.surrogate.examples import Examples, examples_of, scaling_of
-from hicbayes.surrogate.network import TRUNK_FEATURES
+from hicbayes.surrogate.network import TRUNK_FEATURES, initial_weights
 from hicbayes.surrogate.predictor import Predictor, State, known_features
 
 
-def initial_state(predictor: Predictor, examples: Examples, key: jax.Array) -> State:
-    scaling, one = scaling_of(examples, predictor), examples.take(slice(1))
-
-    @jax.jit
-    def initialise(key: jax.Array) -> State:
-        trunk_key, heads_key = jax.random.split(key)
-        features, known = jnp.zeros((1, TRUNK_FEATURES)), known_features(one.scales, one.modes)
-        return {
-            "trunk": predictor.trunk.init(trunk_key, one.image.astype(np.float32), training=False),
-            "heads": predictor.heads(scaling).init(heads_key, features, known, one.matter),
-        }
-
-    return initialise(key) | {"scaling": scaling}
+def initial_state(predictor: Predictor, examples: Examples, seed: Sequence[int]) -> State:
+    scaling, one, rng = scaling_of(examples, predictor), examples.take(slice(1)), np.random.default_rng(seed)
+    features, known = np.zeros((1, TRUNK_FEATURES)), known_features(one.scales, one.modes)
+    return {
+        "heads": initial_weights(predictor.heads(scaling), rng, features, known, one.matter),
+        "scaling": scaling,
+        "trunk": initial_weights(predictor.trunk, rng, np.asarray(one.image, np.float32), False),
+    }
 
 
 def train(
@@ -42,19 +37,23 @@ def train(
     seed: Sequence[int],
     earlier: xr.Dataset | None = None,
     checkpoint: Checkpoint | None = None,
+    scratch: Path | None = None,
 ) -> xr.Dataset:
-    """From pairs of a system and its full events. An `earlier` surrogate is fine-tuned, its trunk for half as long."""
+    """From pairs of a system and its full events. An `earlier` surrogate is fine-tuned, its trunk for half as long.
+
+    The images are kept in the folder `scratch`, or else in the system's temporary one.
+    """
     predictor = Predictor(settings, tuple(quantities))
-    fitted, held_out = examples_of(events, predictor, chain)
-    rng = np.random.default_rng(seed)
-    first, second, third = jax.random.split(jax.random.key(rng.integers(2**31)), 3)
+    fitted, held_out = examples_of(events, predictor, chain, scratch)
+    first, second, third = ([*seed, number] for number in (1, 2, 3))
     state = initial_state(predictor, fitted, first) if earlier is None else from_dataset(earlier)[1]
     epochs = settings.epochs if earlier is None else -(-settings.epochs // 2)
     if checkpoint and (saved := checkpoint.load()) and saved["whole"]:
         state, losses = serialization.from_state_dict(state, saved["start"]), saved["earlier_losses"].tolist()
     else:
         state, losses = descend(predictor, state, fitted, held_out, settings.head_epochs, False, second, [], checkpoint)
-    state, losses = descend(predictor, state, fitted, held_out, epochs, True, third, losses, checkpoint)
+    if epochs:
+        state, losses = descend(predictor, state, fitted, held_out, epochs, True, third, losses, checkpoint)
     return as_dataset(predictor, state).assign(held_out_loss=("epoch", losses))
 
 
@@ -77,7 +76,7 @@ def from_dataset(surrogate: xr.Dataset) -> tuple[Predictor, State]:
     shapes = [tuple(map(int, text.split())) for text in surrogate["shape"].values]
     pieces = np.split(surrogate.weights.values, np.cumsum([np.prod(shape, dtype=int) for shape in shapes])[:-1])
     tensors = {
-        str(name): jnp.asarray(piece.reshape(shape))
+        str(name): jax.device_put(piece.reshape(shape))
         for name, piece, shape in zip(surrogate.tensor.values, pieces, shapes, strict=True)
     }
     rows = zip(*(surrogate[name].values.tolist() for name in Quantity._fields[:3] + Cut._fields), strict=True)

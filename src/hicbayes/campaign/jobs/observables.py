@@ -1,5 +1,7 @@
 """The jobs that average surrogate events, and measure the numerical errors of those averages."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import xarray as xr
 
@@ -20,12 +22,15 @@ from hicbayes.observables.errors import (
 from hicbayes.physics.nuclei.systems import System
 from hicbayes.physics.seeds import stream
 from hicbayes.store import schemas
-from hicbayes.store.files import read
+from hicbayes.store.files import join_events, read
 from hicbayes.support.errors import NoResult
 from hicbayes.support.progress import log
-from hicbayes.surrogate.averages import Network, Sampling, averages
+from hicbayes.surrogate.averages import Network, Sampling, as_averaged, averages
 from hicbayes.surrogate.depth import LARGEST_EXCESS, worst_excess
 from hicbayes.surrogate.training import from_dataset
+
+# A first round only places the second's points, so it averages this part of the events, unless they are few.
+_FIRST_ROUND_SHARE, _FEW_EVENTS = 1 / 4, 4000
 
 
 def _emulator_points(plan: Plan) -> xr.Dataset:
@@ -49,10 +54,23 @@ def _averages(
 ) -> tuple[xr.Dataset, Error]:
     """Class averages at these points, on the collisions that `label` names, and the sampling error that they share."""
     campaign, sizes = plan.campaign, plan.campaign.observables
-    sampling = Sampling(sizes.events, sizes.fresh_events, campaign.seed, label, threads)
+    events = sizes.events
+    if plan.branch == FIRST:
+        events = min(events, max(round(_FIRST_ROUND_SHARE * events), _FEW_EVENTS))
+    sampling = Sampling(events, sizes.fresh_events, campaign.seed, label, threads)
     return averages(
         network, campaign.system(name), campaign.space, points, plan.series(name), plan.check_point, sampling
     )
+
+
+def _check_events(plan: Plan, system: str) -> Iterator[xr.Dataset]:
+    """Those of one point at a time, since a store can end within a point or hold many."""
+    count, waiting = plan.campaign.events.check, list[xr.Dataset]()
+    for path in plan.event_stores(system, "check"):
+        events = join_events([*waiting, read(schemas.EVENTS, path)])
+        whole = events.sizes["event"] // count * count
+        yield from (events.isel(event=slice(start, start + count)) for start in range(0, whole, count))
+        waiting = [events.isel(event=slice(whole, None))]
 
 
 def observables(plan: Plan, system: str, threads: int) -> None:
@@ -60,13 +78,13 @@ def observables(plan: Plan, system: str, threads: int) -> None:
     errors, checks = resolution_errors(plan, system), []
 
     def both_ways(events: xr.Dataset, collision: System) -> tuple[Sample, Sample]:
-        return network.predict_events(events, collision), sample_of(events, series)
+        return as_averaged(network, events, collision, campaign.space), sample_of(events, series)
 
     if plan.branch != FIRST:
-        unseen, count = full_events(plan, system, "check"), campaign.events.check
-        parts = [unseen.isel(event=slice(start, start + count)) for start in range(0, unseen.sizes["event"], count)]
-        pairs = [both_ways(part, plan.learnt(system)) for part in parts]
-        checks = [compare(*pair, part.block.values, series) for pair, part in zip(pairs, parts, strict=True)]
+        pairs = []
+        for events in _check_events(plan, system):
+            pairs.append(both_ways(events, plan.learnt(system)))
+            checks.append(compare(*pairs[-1], events.block.values, series))
         errors["surrogate"] = surrogate_error(checks)
         if campaign.system(system) != plan.learnt(system):
             _refuse_if_lost(both_ways(full_events(plan, system, "depth"), campaign.system(system)), pairs[0], system)

@@ -57,11 +57,11 @@ def _validation(plan: Plan, results: Results) -> Validation | None:
     return validation_of(results, closures, {name: full_events(plan, name, "median") for name in systems})
 
 
-def report(plan: Plan, config_file: str, crashed: Mapping[Path, str] = {}) -> None:
+def report(plan: Plan, config_file: str, crashed: Mapping[Path, str] = {}, cores: int = 1) -> None:
     """`crashed` has the cause for each store of a scenario that is missing."""
     results, stores = results_of(plan, crashed), finished_stores(plan)
     with scratch_for(plan.folder / "report.html") as pages:
-        verdicts = write_report(results, _validation(plan, results), config_file, list(stores), pages)
+        verdicts = write_report(results, _validation(plan, results), config_file, list(stores), pages, cores)
         publish(plan, stores, pages, verdicts.failed)
     for name, one in (verdicts.main | verdicts.others).items():
         if one.verdict in ("fail", "warn"):

@@ -50,6 +50,7 @@ def surrogate(plan: Plan) -> None:
         stream(campaign.seed, "surrogate"),
         read(schemas.SURROGATE, plan.branches[FIRST].surrogate()) if fine_tuning else None,
         checkpoint,
+        scratch=plan.folder,
     )
     save(plan, network, schemas.SURROGATE, path)
     checkpoint.path.unlink(missing_ok=True)

@@ -78,9 +78,12 @@ def thickness(nucleons: np.ndarray, width: float, axis: Array, weights: np.ndarr
     # A Gaussian factorises, so the sum over nucleons is a matrix product. Cutting it off avoids slow denormals.
     scale = np.float32(0.5**0.5) / np.float32(width)
     centres = np.asarray(scale * np.moveaxis(np.fmin(nucleons, _NOWHERE), -1, 0), np.float32, like=axis)
-    exponent = np.square(scale * axis.astype(np.float32) - centres[..., None])
-    near = exponent < 20
-    gaussians = np.exp(np.negative(np.minimum(exponent, 20, out=exponent), out=exponent), out=exponent)
+    # So are the distances, exactly, which NumPy would broadcast in many short loops.
+    ends = np.stack([np.ones_like(centres), centres], axis=-1).reshape(-1, 2)
+    line = scale * axis.astype(np.float32)
+    exponent = (ends @ np.stack([line, -np.ones_like(line)])).reshape(*centres.shape, -1)
+    near = np.square(exponent, out=exponent) < 20
+    gaussians = np.exp(np.negative(np.clip(exponent, 0, 20, out=exponent), out=exponent), out=exponent)
     along_x, along_y = np.multiply(gaussians, near, out=gaussians)
     if weights is not None:
         along_x *= np.asarray(weights, np.float32, like=axis)[..., None]

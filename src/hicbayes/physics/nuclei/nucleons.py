@@ -6,6 +6,7 @@ from hicbayes.physics.nuclei.configurations import read_configurations
 from hicbayes.physics.nuclei.shapes import Nucleus
 
 _DEUTERON_DECAYS = 0.457, 2.35  # 1/fm: Hulthen's wave function, in the distance from the centre
+_GUIDE_CELLS = 4096
 _TRIES = (6, 42, 952)  # directions that a nucleon tries in each go: 1000 in all, as in TRENTo
 
 
@@ -16,7 +17,19 @@ def _fermi(radius: np.ndarray | float, r: np.ndarray, diffuseness: float) -> np.
 def _radii(density: np.ndarray, edges: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """From the probability of each shell."""
     cumulative = np.cumsum(np.r_[0, density])
-    return np.interp(rng.uniform(0, cumulative[-1], count), cumulative, edges)
+    drawn = rng.uniform(0, cumulative[-1], count)
+    if count < _GUIDE_CELLS:
+        return np.interp(drawn, cumulative, edges)
+    # The same, but a table of even cells finds most shells at once: searching for each takes several times as long.
+    cell = cumulative[-1] / _GUIDE_CELLS
+    guide = np.searchsorted(cumulative, cell * np.arange(_GUIDE_CELLS + 1), side="right") - 1
+    shell = guide[(drawn / cell).astype(int)].clip(0, len(density) - 1)
+    shell += drawn >= cumulative[shell + 1]
+    missed = np.flatnonzero((drawn < cumulative[shell]) | (drawn >= cumulative[shell + 1]))
+    shell[missed] = np.searchsorted(cumulative, drawn[missed], side="right") - 1
+    with np.errstate(divide="ignore"):  # an empty shell is never drawn
+        slopes = np.diff(edges) / np.diff(cumulative)
+    return slopes[shell] * (drawn - cumulative[shell]) + edges[shell]
 
 
 def _woods_saxon(nucleus: Nucleus, radius: float, a: float, count: int, rng: np.random.Generator) -> np.ndarray:
