@@ -1,22 +1,24 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from hicbayes.campaign.running import XLA_FLAGS
 from hicbayes.kernels.device import select_device
 from verification import REFERENCES, ROOT
 
+os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)  # as in the jobs
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def compile_once(tmp_path_factory):
-    """The jobs of the tests' campaigns compile the same programs many times over."""
+    """The tests' jobs share a cache of their own, which starts empty."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("jax")))
-        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
         yield
 
 

@@ -18,6 +18,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
+from dry_runs import dry_run
 
 import hicbayes
 from hicbayes.campaign.plan import Plan
@@ -43,30 +44,23 @@ TINY = ROOT / "tests/configs/tiny.yaml"
 POSTERIOR = "posterior/baseline-0.3.zarr"
 
 
-def snakemake(folder, *arguments, changes=(), config=TINY, succeeds=True):
+def snakemake(folder, *arguments, changes=(), config=TINY, succeeds=True, dry=False):
     values = yaml.safe_load(config.read_text())
     for change in changes:
         assign(values, change)
     (folder / "config.yaml").write_text(yaml.safe_dump(values))
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *arguments,
-        "--snakefile",
-        ROOT / "Snakefile",
-        "--configfile",
-        "config.yaml",
-        "--cores",
-        "2",
-    ]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    arguments = [*arguments, "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", "--cores", "2"]
+    if dry:
+        done = dry_run(arguments, folder)
+    else:
+        command = [sys.executable, "-m", "snakemake", *arguments]
+        done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert (done.returncode == 0) == succeeds, done.stdout[-4000:]
     return done.stdout
 
 
 def planned(folder, *changes, config=TINY, targets=()):
-    output = snakemake(folder, *targets, "--dry-run", changes=changes, config=config)
+    output = snakemake(folder, *targets, dry=True, changes=changes, config=config)
     return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}, output
 
 
@@ -262,7 +256,7 @@ def test_a_series_beyond_delta_f_is_refused_before_training(finished):
 
 
 def test_not_even_a_forced_run_deletes_finished_events(folder):
-    output = snakemake(folder, "--dry-run", "--forceall")
+    output = snakemake(folder, "--forceall", dry=True)
     assert "rule surrogate" in output
     assert "rule events" not in output
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 import yaml
+from dry_runs import dry_run
 
 from hicbayes.campaign import costs
 from hicbayes.campaign.logs import Log
@@ -19,9 +20,8 @@ from verification import ROOT
 
 def requests(folder, *options, **environment):
     """The resources of each rule's last job in a dry run, which submits nothing."""
-    command = [sys.executable, "-m", "snakemake", "validate", "--dry-run", "--snakefile", ROOT / "Snakefile", *options]
-    done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = dry_run(["validate", "--snakefile", ROOT / "Snakefile", *options], folder, **environment)
+    assert done.returncode == 0, done.stdout
     jobs = re.findall(r"^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", done.stdout, re.MULTILINE)
     return {rule: dict(item.split("=") for item in resources.split(", ")) for rule, resources in jobs}
 

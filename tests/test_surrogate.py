@@ -91,11 +91,11 @@ def test_images_are_read_as_they_were_written_and_take_no_memory(tmp_path):
 def test_a_sparse_grid_is_exact_for_the_terms_that_it_keeps(sigma_n, k_sat):
     def polynomial(p):
         x, y = np.log(p.sigma_n), np.log(p.k_sat)
-        return 1 + x**5 + x**3 * y + x * y**2
+        return 1 + x**5 + x**5 * y + x**3 * y**2
 
     grid = SparseGrid([Axis("sigma_n", 0.35, 0.6, 6), Axis("k_sat", 0.2, 1, 0.5)], PAPER.point())
     point = PAPER.point(sigma_n=sigma_n, k_sat=k_sat)
-    assert len(grid.points) == 12
+    assert len(grid.points) == 16
     assert grid.weights(point) @ list(map(polynomial, grid.points)) == pytest.approx(polynomial(point), abs=1e-9)
 
 

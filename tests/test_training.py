@@ -89,7 +89,7 @@ def test_the_trunk_can_still_add_flow_after_the_heads_have_learnt_without_it(tra
 )
 def test_the_first_weights_are_spread_as_flax_spreads_them(module, inputs):
     ours = initial_weights(module, np.random.default_rng(0), *inputs)
-    theirs = module.init(jax.random.key(0, impl="rbg"), *inputs)
+    theirs = jax.jit(lambda key: module.init(key, *inputs))(jax.random.key(0, impl="unsafe_rbg"))
     assert jax.tree.structure(ours) == jax.tree.structure(theirs)
     for own, other in zip(jax.tree.leaves(ours), map(np.asarray, jax.tree.leaves(theirs)), strict=True):
         assert own.shape == other.shape

@@ -54,7 +54,7 @@ def _surrogate(plan: Plan, on_gpu: bool) -> Cost:
 
 
 def _averages(campaign: Campaign, points: int, on_gpu: bool) -> Cost:
-    nodes, events = 12, campaign.observables.events  # initial states of each collision
+    nodes, events = 16, campaign.observables.events  # initial states of each collision
     if interpolated_parameters(campaign.chain, campaign.space, campaign.system(campaign.systems[0])) is None:
         nodes, events = 2 * points, campaign.observables.fresh_events  # with their nuclei, each costs twice as much
     initial_state = _image(campaign).seconds + 1.2e-4 * max(1, campaign.surrogate.image_cells / 64) ** 2

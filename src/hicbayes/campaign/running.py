@@ -24,7 +24,7 @@ from hicbayes.support.errors import HicbayesError, NoResult
 # With Python's 700, it would search the many objects of the libraries for cycles again and again.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 # XLA's older code generator for CPUs compiles in little over half the time, and its programs run as fast.
-_XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
+XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
 
 
 @contextlib.contextmanager
@@ -72,7 +72,7 @@ def start_jax(device: str) -> None:
     if device == "cpu":  # a job has one core, and XLA's threads would cost it a third of its time
         os.environ.setdefault("PJRT_NPROC", "1")
     if device != "gpu":
-        os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
+        os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
     # JAX's keys hold the model of the CPU and all its instruction sets, so unlike nodes can share this folder.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")

@@ -28,7 +28,7 @@ def network_device() -> Device:
 
 def images_at_once(cells: int) -> int:
     """On a CPU, few enough to stay in the cache."""
-    return max(16, 4 * network_device().batch_cells // grid_size(cells) ** 2)
+    return max(20, 4 * network_device().batch_cells // grid_size(cells) ** 2)
 
 
 def _axis(cells: int) -> Array:

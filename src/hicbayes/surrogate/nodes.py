@@ -14,6 +14,10 @@ from hicbayes.physics.parameters import ParameterSpace, Point
 from hicbayes.physics.priors import prior_box
 from hicbayes.support.errors import HicbayesError
 
+# Of a term, summed over the parameters, each in units of its number of nodes. With 1, the flow of the most
+# peripheral class errs by up to 0.7%, and with this by 0.1%, as on the full grid.
+_HIGHEST_DEGREE = 1.2
+
 
 class Axis(NamedTuple):
     """Chebyshev nodes in the logarithm of a parameter, as many as its range needs."""
@@ -50,7 +54,7 @@ class SparseGrid:
 
     def __init__(self, axes: Sequence[Axis], centre: Point):
         self._axes, counts = axes, np.array([axis.count for axis in axes])
-        self._degrees = [own for own in itertools.product(*map(range, counts)) if sum(own / counts) < 1 - 1e-9]
+        self._degrees = [own for own in itertools.product(*map(range, counts)) if sum(own / counts) < _HIGHEST_DEGREE]
         self.points = [
             Point(centre | {axis.name: float(axis.nodes[degree]) for axis, degree in zip(axes, own, strict=True)})
             for own in self._degrees

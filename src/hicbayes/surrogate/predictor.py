@@ -133,7 +133,7 @@ class Predictor:
         """The trunk's output. Chunks are of one size, so that it compiles once and memory stays flat."""
         if not any(np.asarray(weights).any() for weights in jax.tree.leaves(state["trunk"]["params"]["Dense_0"])):
             return np.zeros((len(images), TRUNK_FEATURES), np.float32)  # it has learnt nothing
-        size = max(25, _PIXELS_AT_ONCE[jax.default_backend()] // self.settings.image_cells**2)
+        size = max(4, _PIXELS_AT_ONCE[jax.default_backend()] // self.settings.image_cells**2)
         rows = np.arange(-(-len(images) // size) * size).reshape(-1, size).clip(None, len(images) - 1)
         chunks = (np.asarray(images[own]) if isinstance(images, Images) else images[own] for own in rows)
         found = [self._features(state, on_network_device(chunk.astype(np.float32, copy=False))) for chunk in chunks]
