@@ -53,6 +53,15 @@ def cupy(monkeypatch):
     return stand_in
 
 
+def test_jax_keys_its_cache_by_the_instruction_sets():
+    """Nodes of different kinds share that cache, and would crash on each other's programs."""
+    import jax
+    from jax._src.lib import xla_client
+
+    described = xla_client.get_topology_for_devices(jax.devices("cpu")).serialize()
+    assert b"+sse2" in described or b"+neon" in described
+
+
 def test_a_card_without_memory_pools_works(cupy):
     cupy.cuda.runtime.deviceGetAttribute.return_value = 0
     cupy.cuda.runtime.deviceGetMemPool.side_effect = RuntimeError("operation not supported")

@@ -1,8 +1,8 @@
 """One phase of training: gradient descent on the heads, or on the whole network."""
 
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -105,7 +105,7 @@ def _learning(state: State, whole: bool) -> State:
     return {"heads": state["heads"]} | ({"trunk": state["trunk"]["params"]} if whole else {})
 
 
-def _as_vector(tree: State) -> np.ndarray:
+def _as_vector(tree: Mapping[str, Any]) -> np.ndarray:
     return np.concatenate([np.ravel(np.asarray(leaf, np.float32)) for leaf in jax.tree.leaves(tree)])
 
 
@@ -114,7 +114,9 @@ def _state_at(carry: _Carry, start: State, whole: bool) -> State:
     # Unlike slices, a split has one concatenation for its gradient.
     split = np.split if isinstance(carry.weights, np.ndarray) else jnp.split
     pieces = split(carry.weights, np.cumsum([leaf.size for leaf in leaves])[:-1])
-    weights = structure.unflatten([piece.reshape(leaf.shape) for piece, leaf in zip(pieces, leaves, strict=True)])
+    weights = jax.tree.unflatten(
+        structure, [piece.reshape(leaf.shape) for piece, leaf in zip(pieces, leaves, strict=True)]
+    )
     trunk = {"params": weights["trunk"], "batch_stats": carry.statistics} if whole else start["trunk"]
     return start | {"heads": weights["heads"], "trunk": trunk}
 
@@ -125,7 +127,7 @@ def _course(settings: Surrogate, state: State, steps_an_epoch: int, epochs: int,
 
     # While the trunk learns, the heads only follow it: at their full rate they would go on to overfit.
     # Before that, the layer between them stays as it is, since weight decay would erase it and cut the trunk off.
-    def rates(path: tuple[str, ...], weights: Array) -> np.ndarray:
+    def rates(path: tuple[Any, ...], weights: Array) -> np.ndarray:
         of_trunk, of_heads = (rate / 3, rate / 100) if whole else (0, rate)
         return np.full(weights.shape, of_trunk if path[0] == "trunk" or FROM_TRUNK in path else of_heads)
 

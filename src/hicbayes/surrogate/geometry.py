@@ -7,6 +7,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polypow
 
 from hicbayes.kernels.device import Array
 from hicbayes.physics.initial.base import cell_centres
@@ -36,7 +37,7 @@ def _from_monomials() -> np.ndarray:
     table = np.zeros((_DEGREE, _DEGREE, HARMONICS, _RADIAL_ORDERS), np.complex64)
     for n, k in np.ndindex(HARMONICS, _RADIAL_ORDERS):
         # (x + i y)^(n + k) (x - i y)^k, by the power of y
-        coefficients = functools.reduce(np.convolve, [[1, 1j]] * (n + k) + [[1, -1j]] * k, np.ones(1))
+        coefficients = np.convolve(polypow([1, 1j], n + k), polypow([1, -1j], k))
         powers = np.arange(len(coefficients))
         table[powers, powers[::-1], n, k] = coefficients
     return table.reshape(_DEGREE**2, -1)

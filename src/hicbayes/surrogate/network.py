@@ -76,11 +76,11 @@ def initial_weights(module: nn.Module, rng: np.random.Generator, *inputs: Any) -
             zero_kernels.add(context.module.path)
         return method(*arguments, **options)
 
-    def draw(path: tuple[str, ...], array: jax.ShapeDtypeStruct) -> np.ndarray:
+    def draw(path: tuple[Any, ...], array: jax.ShapeDtypeStruct) -> np.ndarray:
         if path[-1] == "kernel" and path[1:-1] not in zero_kernels:
             return rng.normal(0, np.prod(array.shape[:-1]) ** -0.5, array.shape).astype(np.float32)
         return np.full(array.shape, path[-1] in ("scale", "var"), np.float32)
 
     with nn.intercept_methods(note_zeros):
         shapes = jax.eval_shape(lambda: module.init(jax.random.key(0), *inputs))
-    return traverse_util.path_aware_map(draw, shapes)
+    return dict(traverse_util.path_aware_map(draw, shapes))

@@ -28,15 +28,15 @@ class Axis(NamedTuple):
     nodes_per_e_fold: float
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return 3 + int(self.nodes_per_e_fold * np.log(self.high / self.low))
 
     @property
     def nodes(self) -> np.ndarray:
         """In Leja's order, from the middle: any first few of them are spread over the range."""
-        places = chebpts1(self.count)
-        order = [self.count // 2]
-        while len(order) < self.count:
+        places = chebpts1(self.size)
+        order = [self.size // 2]
+        while len(order) < self.size:
             order.append(int(np.abs(places[:, None] - places[order]).prod(axis=1).round(9).argmax()))
         return np.sqrt(self.low * self.high) * (self.high / self.low) ** (places[order] / 2)
 
@@ -46,14 +46,14 @@ class Axis(NamedTuple):
             raise HicbayesError(
                 f"{self.name} = {value:g} is outside the range {self.low:g} to {self.high:g} that has been learnt"
             )
-        return chebvander(2 * np.log(value / self.low) / np.log(self.high / self.low) - 1, self.count - 1)[0]
+        return chebvander(2 * np.log(value / self.low) / np.log(self.high / self.low) - 1, self.size - 1)[0]
 
 
 class SparseGrid:
     """Smolyak's: it leaves out the terms of a high degree in several parameters at once, and as many nodes."""
 
     def __init__(self, axes: Sequence[Axis], centre: Point):
-        self._axes, counts = axes, np.array([axis.count for axis in axes])
+        self._axes, counts = axes, np.array([axis.size for axis in axes])
         self._degrees = [own for own in itertools.product(*map(range, counts)) if sum(own / counts) < _HIGHEST_DEGREE]
         self.points = [
             Point(centre | {axis.name: float(axis.nodes[degree]) for axis, degree in zip(axes, own, strict=True)})
