@@ -24,7 +24,7 @@ from hicbayes.surrogate.descent import Batch, augment
 from hicbayes.surrogate.examples import examples_of
 from hicbayes.surrogate.images import Images
 from hicbayes.surrogate.initial_states import geometries, picture
-from hicbayes.surrogate.network import Trunk
+from hicbayes.surrogate.network import Trunk, cpu_convolution
 from hicbayes.surrogate.nodes import Axis, SparseGrid
 from hicbayes.surrogate.predictor import Prediction, Predictor, Shape, as_pairs, flow_basis, known_features
 from hicbayes.surrogate.training import from_dataset, train
@@ -111,6 +111,17 @@ def test_the_papers_trunk_is_densenet_121():
     weights = jax.eval_shape(lambda: trunk.init(jax.random.key(0), image, training=False))["params"]
     assert weights["Dense_0"]["kernel"].shape[0] == 1024
     assert sum(leaf.size for leaf in jax.tree.leaves(weights)) == pytest.approx(7.0e6, rel=0.02)
+
+
+@pytest.mark.parametrize(("size", "channels", "stride"), [(7, 1, 2), (1, 5, 1)])
+def test_a_cpus_convolutions_are_the_plain_ones(size, channels, stride):
+    rng = np.random.default_rng(0)
+    x, kernel = (rng.normal(size=shape).astype("f4") for shape in ((2, 32, 32, channels), (size, size, channels, 3)))
+    expected, found = (
+        method(x, kernel, (stride, stride), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+        for method in (jax.lax.conv_general_dilated, cpu_convolution)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 @pytest.fixture

@@ -14,6 +14,24 @@ COMPRESSION = 0.5
 FROM_TRUNK = "from_trunk"  # the layer through which the heads see the trunk
 
 
+def cpu_convolution(x: jax.Array, kernel: jax.Array, strides: Any, *arguments: Any, **options: Any) -> jax.Array:
+    """As `lax.conv_general_dilated` with the trunk's kernels and the padding SAME, in forms that are twice as fast."""
+    if kernel.shape[:2] == (1, 1):
+        return x @ kernel[0, 0]
+    if kernel.shape[:3] != (7, 7, 1):
+        return jax.lax.conv_general_dilated(x, kernel, strides, *arguments, **options)
+
+    def folded(array: jax.Array) -> jax.Array:
+        """[n, y, x], with each square of 2 x 2 cells as four channels."""
+        count, half = len(array), array.shape[1] // 2
+        return array.reshape(count, half, 2, half, 2).swapaxes(2, 3).reshape(count, half, half, 4)
+
+    # One channel leaves most of a vector unused. With the stride of 2 folded into the channels, there are four.
+    wider = folded(jnp.pad(kernel[:, :, 0].transpose(2, 0, 1), [(0, 0), (0, 1), (0, 1)]))
+    layout = "NHWC", "OHWI", "NHWC"
+    return jax.lax.conv_general_dilated(folded(x[..., 0]), wider, (1, 1), [(1, 2)] * 2, dimension_numbers=layout)
+
+
 class Trunk(nn.Module):
     blocks: tuple[int, ...]
     growth: int
@@ -22,9 +40,10 @@ class Trunk(nn.Module):
     def __call__(self, image: jax.Array, training: bool) -> jax.Array:
         # On a GPU the trunk is bound by memory traffic. The weights and the batch statistics stay in float32.
         dtype = jnp.bfloat16 if jax.default_backend() == "gpu" else jnp.float32
+        method = cpu_convolution if jax.default_backend() == "cpu" else None
 
         def convolve(x: jax.Array, channels: int, size: int, stride: int = 1) -> jax.Array:
-            x = nn.Conv(channels, (size, size), stride, use_bias=False, dtype=dtype)(x)
+            x = nn.Conv(channels, (size, size), stride, use_bias=False, dtype=dtype, conv_general_dilated=method)(x)
             return nn.relu(nn.BatchNorm(use_running_average=not training, momentum=0.95, dtype=dtype)(x))
 
         x = nn.avg_pool(convolve(image[..., None], 2 * self.growth, 7, stride=2), (3, 3), (2, 2), "SAME")
