@@ -23,11 +23,11 @@ class Linear(NamedTuple):
     matrix: Any
     growth: float = 0.0
 
-    def mean(self, x, xp):
+    def mean(self, x, xp=np):
         return x @ self.matrix.T
 
-    def covariance(self, x, xp):
-        return self.growth * x[:, :1, None] ** 2 * xp.eye(len(self.matrix))
+    def covariance(self, x):
+        return self.growth * x[:, :1, None] ** 2 * np.eye(len(self.matrix))
 
 
 def test_the_evidence_and_its_error_in_15_dimensions():

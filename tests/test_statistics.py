@@ -1,12 +1,11 @@
 """The design, the emulator, the likelihood and the sampler."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import arviz
 import gpytorch
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
@@ -14,22 +13,23 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import logit, softmax
+from scipy.special import softmax
 
 from hicbayes.config import Campaign, Emulator, Likelihood, Posterior, load
 from hicbayes.design import latin_hypercube, samples_of
 from hicbayes.design.placement import covering
-from hicbayes.emulator.fitting import fit, hyperparameters, tune
+from hicbayes.emulator.fitting import evidence_loss, fit, hyperparameters, tune
 from hicbayes.emulator.prediction import emulate, on_held_out, predict, processes, summarise, to_data
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
+from hicbayes.inference.approximation import Plain, Typical, approximate
+from hicbayes.inference.approximation import log_likelihood as approximate_likelihood
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.goodness import goodness
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.posterior import NotConverged, sample
 from hicbayes.inference.predictive import predictive_groups
-from hicbayes.inference.problem import Problem, approximate, exact
-from hicbayes.inference.problem import log_likelihood as approximate_likelihood
+from hicbayes.inference.problem import Problem, exact
 from hicbayes.inference.sampler import Chains, Draws, pareto_k, regroup
 from hicbayes.physics.parameters import Parameter, ParameterSpace
 from hicbayes.physics.priors import density, from_unit_cube, prior_box, to_unit_cube
@@ -45,7 +45,18 @@ def test_the_design_is_a_latin_hypercube_that_fills_space():
     assert stats.qmc.discrepancy(unit) < min(plain)
 
 
-def test_jax_predicts_what_gpytorch_does():
+def test_the_closed_form_of_the_evidence_and_its_gradient_are_gpytorchs():
+    rng = np.random.default_rng(1)
+    process = tune(rng.random((40, 3)), rng.normal(size=40), 2)
+    evidence = gpytorch.mlls.ExactMarginalLogLikelihood(process.likelihood, process)
+    expected = -evidence(process(*process.train_inputs), process.train_targets)
+    gradients = torch.autograd.grad(expected, list(process.parameters()))
+    process.zero_grad()
+    assert evidence_loss(process).item() + np.log(2 * np.pi) / 2 == pytest.approx(expected.item(), rel=1e-10)
+    torch.testing.assert_close([one.grad for one in process.parameters()], list(gradients), rtol=1e-7, atol=1e-11)
+
+
+def test_the_stored_arrays_predict_what_gpytorch_does():
     rng = np.random.default_rng(1)
     x, new = rng.random((60, 3)), rng.random((9, 3))
     z = np.sin(4 * x[:, 0]) * x[:, 1] + rng.normal(0, 0.02, 60)
@@ -60,9 +71,8 @@ def test_jax_predicts_what_gpytorch_does():
     space = ParameterSpace(tuple(Parameter(name, 0, (0, 1)) for name in "abc"))
     arrays = {"inputs": (("point", "variable"), x), "targets": (("component", "point"), [z]), **tuned}
     gp = processes(xr.Dataset(arrays, attrs={"space": space.to_json()}))
-    with jax.enable_x64():
-        np.testing.assert_allclose(gp.mean(jnp.asarray(new), jnp)[:, 0], expected.mean, atol=1e-7)
-        np.testing.assert_allclose(gp.variance(jnp.asarray(new), jnp)[:, 0], expected.variance, rtol=1e-5)
+    np.testing.assert_allclose(gp.mean(new)[:, 0], expected.mean, atol=1e-7)
+    np.testing.assert_allclose(gp.variance(new)[:, 0], expected.variance, rtol=1e-5)
 
 
 @pytest.fixture(scope="module")
@@ -100,9 +110,7 @@ def analysis_of(toy, copies=1, **settings):
 
 
 def log_likelihood(analysis, x, sigma_th=0.1):
-    with jax.enable_x64():
-        problem = Problem(analysis.model(), analysis.target(sigma_th), np.eye(len(x)))
-        return float(exact(problem, logit(x)[None])[1][0])
+    return exact(analysis.model(), analysis.target(sigma_th), x[None])[1, 0]
 
 
 def textbook_terms(toy, point):
@@ -157,7 +165,7 @@ def test_an_unknown_numerical_error_never_enters_the_likelihood(toy):
         analysis_of((model, data, observables, emulator)).target(0.1)
 
 
-def test_nuts_on_a_sketch_gives_the_exact_posterior_under_priors_of_any_shape(toy):
+def test_chains_on_a_sketch_give_the_exact_posterior_under_priors_of_any_shape(toy):
     """Against plain importance sampling from the design's box, with scipy's densities of the priors."""
     shapes = {"k_sat": {"distribution": "normal", "mean": 0.5, "sd": 0.2}, "p_h": {"distribution": "log-uniform"}}
     priors = load(
@@ -167,8 +175,7 @@ def test_nuts_on_a_sketch_gives_the_exact_posterior_under_priors_of_any_shape(to
     target, p = analysis.target(0.15), SPACE.columns(from_unit_cube(x, PRIORS))
     tree = sample(replace(analysis, physical_priors=priors).model(), target, priors, Posterior(), [1])
     found = to_unit_cube(samples_of(tree, priors), PRIORS)
-    with jax.enable_x64():
-        weights = softmax(np.asarray(exact(Problem(analysis.model(), target, np.eye(15)), logit(x))[1]))
+    weights = softmax(exact(analysis.model(), target, x)[1])
     weights *= np.ravel(stats.norm.pdf(p.k_sat, 0.5, 0.2) / p.p_h * (abs(p.t_chem - 0.15) < 0.01))
     weights /= weights.sum()
     assert found[:, 0].std() < 0.2  # the data say something
@@ -232,9 +239,9 @@ def test_with_a_fitted_theory_error_the_approximation_is_exact_where_it_was_made
     analysis = analysis_of(toy, space="observables", theory_fitted=0.5)
     problem, position = Problem(analysis.model(), analysis.target(0), np.eye(16)), np.linspace(-1, 1, 16)[None]
     other = position - 3 * np.eye(16)[-1]  # any theory uncertainty
-    with jax.enable_x64():
-        found = approximate_likelihood(problem, approximate(problem, position), other)
-        np.testing.assert_allclose(found, exact(problem, other)[1], rtol=1e-7)
+    mean_alone = Plain(SimpleNamespace(mean=lambda x, xp: problem.model.mean(x)))
+    found = approximate_likelihood(approximate(problem, mean_alone, Typical.among(problem, position)), other, np)
+    np.testing.assert_allclose(found, exact(problem.model, problem.target, problem.point(other))[1], rtol=1e-7)
 
 
 @pytest.mark.parametrize("value", [1.01, 0.19, np.nan])
@@ -271,7 +278,7 @@ def test_the_emulators_points_reach_into_the_tails():
 
 
 def test_an_emulator_used_twice_makes_the_same_error_twice(toy):
-    covariance = analysis_of(toy, copies=2).model().covariance(np.full((1, 15), 0.3), np)[0]
+    covariance = next(analysis_of(toy, copies=2).model().covariance(np.full((1, 15), 0.3)))
     np.testing.assert_allclose(covariance, np.tile(covariance[:3, :3], (2, 2)), rtol=1e-8)
 
 
@@ -280,21 +287,21 @@ class Line(NamedTuple):
 
     growth: float
 
-    def mean(self, x, xp):
+    def mean(self, x, xp=np):
         return x[..., :1]
 
-    def covariance(self, x, xp):
+    def covariance(self, x):
         return self.growth * x[..., :1, None] ** 2
 
 
 class Repeated(NamedTuple):
     gain: np.ndarray
 
-    def mean(self, x, xp):
+    def mean(self, x, xp=np):
         return x[..., :1] * self.gain
 
-    def covariance(self, x, xp):
-        return xp.zeros((len(x), len(self.gain), len(self.gain)))
+    def covariance(self, x):
+        return np.zeros((len(x), len(self.gain), len(self.gain)))
 
 
 TWO_FREE = {name: prior if name in ("k_sat", "sigma_n") else (prior[1],) * 2 for name, prior in PRIORS.items()}
@@ -328,22 +335,16 @@ def test_the_sampler_gives_the_exact_posterior(tree):
 
 
 class TwoWells(NamedTuple):
-    """Its sketch is zero at x = 0.25 and at 0.75. The model itself is lifted at the second."""
+    """On JAX, where the chains move, it is zero at x = 0.25 and at 0.75. The model itself is lifted at the second."""
 
     lift: float
 
-    def mean(self, x, xp):
+    def mean(self, x, xp=np):
         x = x[..., :1]
-        return 100 * (x - 0.25) * (x - 0.75) + self.lift * (x > 0.5)
+        return 100 * (x - 0.25) * (x - 0.75) + (xp is np) * self.lift * (x > 0.5)
 
-    def covariance(self, x, xp):
-        return xp.zeros((len(x), 1, 1))
-
-    def sketch(self, x, whitening, tolerance):
-        return TwoWells(0.0)
-
-    def size(self, x, xp):
-        return xp.ones_like(x[..., :1])
+    def covariance(self, x):
+        return np.zeros((len(x), 1, 1))
 
 
 def test_a_mode_of_the_sketch_alone_gets_no_weight():
@@ -355,7 +356,7 @@ def test_a_mode_of_the_sketch_alone_gets_no_weight():
 
 def test_a_chain_without_weight_is_cloned_and_counted():
     log_weight = np.array([0.1, -300, -0.2])[:, None] * np.ones(8)
-    chains, clones = regroup(Chains(*[np.arange(3)] * 3, None), Draws(None, log_weight, *[None] * 5))
+    chains, clones = regroup(Chains(np.arange(3), *[None] * 4), Draws(None, log_weight, *[None] * 5))
     assert (chains.position.tolist(), clones) == ([0, 0, 2], 1)
 
 
@@ -370,13 +371,13 @@ class Fork(NamedTuple):
 
     gain: float
 
-    def mean(self, x, xp):
+    def mean(self, x, xp=np):
         first, second, rest = x[..., :1], x[..., 1:2], x[..., 2:]
         sharpness = 1 + self.gain * (first - 0.3) / 0.4
         return xp.concatenate([10 * (first - 0.3) * (first - 0.7), (second - 0.5) * sharpness, rest - 0.5], axis=-1)
 
-    def covariance(self, x, xp):
-        return xp.zeros((len(x), 5, 5))
+    def covariance(self, x):
+        return np.zeros((len(x), 5, 5))
 
 
 def test_each_mode_is_found_from_the_prior_and_gets_its_weight():

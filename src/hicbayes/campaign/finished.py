@@ -16,6 +16,7 @@ from hicbayes.config import validate
 from hicbayes.config.paths import with_paths
 from hicbayes.design import samples_of
 from hicbayes.emulator.prediction import predict, space_of, thinned
+from hicbayes.inference.problem import exact
 from hicbayes.physics.parameters import ParameterSpace
 from hicbayes.physics.priors import density, to_unit_cube
 from hicbayes.store import schemas
@@ -96,10 +97,9 @@ class FinishedCampaign:
         return xr.concat(parts, "datum").assign_coords(system=("datum", systems))
 
     @functools.cached_property
-    def _inference(self) -> tuple[Any, Any]:
+    def _inference(self) -> tuple[Any, Any, Any]:
         """The priors and the likelihood of the main fit, with the data files as they were at its start."""
         from hicbayes.campaign.jobs.posterior import analysis_from  # JAX
-        from hicbayes.inference.problem import Problem, on_device
 
         def found(path: Path) -> str:
             is_snapshot = "source" in self.posterior.attrs
@@ -110,20 +110,13 @@ class FinishedCampaign:
         campaign = validate(with_paths(json.loads(self.posterior.attrs["config"]), found))
         analysis = analysis_from(campaign, self._stores)
         target = analysis.target(campaign.posterior.sigma_th[0])
-        return analysis.priors, on_device(Problem(analysis.model(), target, np.eye(len(analysis.priors))))
+        return analysis.priors, analysis.model(), target
 
     def log_posterior(self, points: Any) -> np.ndarray:
         """[point]: ln(likelihood times prior density) of the main fit, in its variables; -inf outside the prior."""
-        import jax
-
-        from hicbayes.inference.problem import exact
-
-        (priors, problem), table = self._inference, self._completed(points)
+        (priors, model, target), table = self._inference, self._completed(points)
         with np.errstate(divide="ignore"):
             result = np.log([density(table[name].to_numpy(), prior) for name, prior in priors.items()]).sum(axis=0)
         if (inside := np.isfinite(result)).any():
-            with jax.enable_x64():
-                result[inside] += exact(
-                    problem, problem.position(to_unit_cube(table[list(priors)].to_numpy()[inside], priors))
-                )[1]
+            result[inside] += exact(model, target, to_unit_cube(table[list(priors)].to_numpy()[inside], priors))[1]
         return result

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import gpytorch
 import numpy as np
+import scipy.linalg
 import torch
 import xarray as xr
 
 from hicbayes.config import Emulator
 from hicbayes.emulator.components import clear_axes, principal_axes, training_values
-from hicbayes.emulator.prediction import Coordinates, processes
+from hicbayes.emulator.prediction import Coordinates, inverse_factor, processes
 from hicbayes.observables.classes import is_usual
 from hicbayes.physics.parameters import ParameterSpace
 from hicbayes.physics.priors import prior_box, to_unit_cube
@@ -43,10 +44,28 @@ class Hyperparameters(NamedTuple):
     noise: float
 
 
+def evidence_loss(process: Process) -> torch.Tensor:
+    """Minus the log marginal likelihood, per point and up to a constant. Adds its gradient to the parameters'.
+
+    gpytorch's own would differentiate through the Cholesky factor, which takes longer than this closed form
+    (Rasmussen and Williams, 5.9). A test compares the two.
+    """
+    (inputs,), z = process.train_inputs, process.train_targets.numpy()
+    shape, amplitude = process.kernel.base_kernel.forward(inputs, inputs), process.kernel.outputscale
+    ratio = process.likelihood.noise / amplitude
+    whitening = inverse_factor(shape.detach().numpy(), ratio.item())
+    whitened, log_determinant = whitening @ z, -2 * np.log(whitening.diagonal()).sum()
+    distance, weights = whitened @ whitened / amplitude, whitened @ whitening / amplitude.sqrt().item()
+    loss = (distance + log_determinant + len(z) * amplitude.log()) / (2 * len(z))
+    # One triangle of the derivative by the matrix, which stands for both. The diagonal does not vary with the lengths.
+    inverse = scipy.linalg.lapack.dlauum(whitening.T, overwrite_c=True)[0]
+    slope = torch.from_numpy(scipy.linalg.blas.dsyr(-1, weights, a=inverse, overwrite_a=True).T).div_(len(z))
+    torch.autograd.backward([loss + slope.trace() / 2 * ratio[0], shape], [None, slope])
+    return loss.detach()
+
+
 def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
-    inputs, targets = torch.tensor(x), torch.tensor(z)
-    process = Process(inputs, targets)
-    evidence = gpytorch.mlls.ExactMarginalLogLikelihood(process.likelihood, process)
+    process = Process(torch.tensor(x), torch.tensor(z))
     free = list(process.parameters())
     start = [tensor.detach().clone() for tensor in free]
     optimiser = torch.optim.LBFGS(free, max_iter=iterations, tolerance_change=1e-4, line_search_fn="strong_wolfe")
@@ -55,13 +74,10 @@ def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
         optimiser.zero_grad()
         # A wide log-normal prior keeps the kernel matrix well conditioned.
         penalty = sum(((tensor - first) ** 2).sum() for tensor, first in zip(free, start, strict=True)) / (8 * len(x))
-        value = penalty - evidence(process(inputs), targets)
-        value.backward()
-        return value
+        penalty.backward()
+        return penalty.detach() + evidence_loss(process)
 
-    # Above 800 points gpytorch would otherwise change to approximate solves.
-    with gpytorch.settings.fast_computations(False, False, False), gpytorch.settings.max_cholesky_size(10**6):
-        optimiser.step(loss)
+    optimiser.step(loss)
     return process
 
 

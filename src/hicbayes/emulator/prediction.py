@@ -1,6 +1,6 @@
-"""Predictions from a stored emulator (Eqs. 18, 19 and 22). They run on NumPy, or on JAX where gradients are needed."""
+"""Predictions from a stored emulator (Eqs. 18, 19 and 22)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from hicbayes.physics.priors import prior_box, to_unit_cube
 
 QUANTILES = {"median": 0.5, "q05": 0.05, "q95": 0.95}
 PREDICTIVE_DRAWS = 500
+_POINTS_AT_ONCE = 256  # so that one component's kernel stays in the cache
 _NO_COVARIANCE = -1e4  # as a logarithm
 
 
@@ -47,7 +48,7 @@ class Coordinates(NamedTuple):
 class Processes(NamedTuple):
     """Gaussian processes on the same points. After the first two, arrays have the component as their first axis."""
 
-    coordinates: Coordinates | None  # None for the unit cube alone
+    coordinates: Coordinates
     inputs: Any  # [point, coordinate]
     precision: Any  # 1/lengthscale^2
     offset: Any  # the logarithm of the covariance between the origin and the inputs
@@ -55,24 +56,40 @@ class Processes(NamedTuple):
     weights: Any  # C^-1 z
     whitening: Any  # the inverse of the Cholesky factor of C
 
-    def kernel(self, x: Any, xp: Any = np) -> Any:
-        """Eq. 21 between x[..., variable] and the inputs, as [..., component, point]."""
-        x = (self.coordinates.of(x, xp) if self.coordinates else x)[..., None, :]
-        # With the square multiplied out, all components and samples share one matrix product.
-        scaled = x * self.precision
-        return xp.exp(scaled @ self.inputs.T + self.offset - (scaled * x).sum(-1, keepdims=True) / 2)
+    def _kernels(self, x: np.ndarray, dtype: type = float) -> Iterator[tuple[slice, int, np.ndarray]]:
+        """Some rows of x[sample, variable], a component, and Eq. 21 between them and the inputs."""
+        # With the square multiplied out, the exponent is a single matrix product.
+        right = np.vstack([self.inputs.T, np.ones((2, len(self.inputs)))], dtype=dtype)
+        for first in range(0, len(x), _POINTS_AT_ONCE):
+            rows = slice(first, first + _POINTS_AT_ONCE)
+            seen = self.coordinates.of(x[rows])
+            left, squares = np.ones((len(seen), len(right)), dtype), self.precision @ seen.T**2
+            for k, precision in enumerate(self.precision):
+                left[:, :-2], left[:, -2], right[-1] = seen * precision, -squares[k] / 2, self.offset[k]
+                exponent = left @ right
+                yield rows, k, np.exp(exponent, out=exponent)
 
-    def mean(self, x: Any, xp: Any = np) -> Any:
-        return (self.kernel(x, xp) * self.weights).sum(-1)
+    def mean(self, x: np.ndarray, dtype: type = float) -> np.ndarray:
+        """[sample, component]. Single precision takes half the time, and adds a noise of about 1e-3."""
+        mean, weights = np.empty((len(x), len(self.weights))), self.weights.astype(dtype)
+        for rows, k, kernel in self._kernels(x, dtype):
+            mean[rows, k] = kernel @ weights[k]
+        return mean
 
-    def variance(self, x: Any, xp: Any = np) -> Any:
-        """For x[sample, variable]."""
-        explained = self.whitening @ xp.moveaxis(self.kernel(x, xp), 0, -1)
-        return xp.maximum(self.prior_variance - (explained**2).sum(1).T, 1e-12)
+    def variance(self, x: np.ndarray) -> np.ndarray:
+        """[sample, component]."""
+        explained = np.empty((len(x), len(self.weights)))
+        for rows, k, kernel in self._kernels(x):
+            whitened = scipy.linalg.blas.dtrmm(1, self.whitening[k].T, kernel.T, trans_a=True, overwrite_b=True)
+            explained[rows, k] = np.vecdot(whitened.T, whitened.T)
+        return np.maximum(self.prior_variance - explained, 1e-12)
+
+    def only(self, components: np.ndarray) -> "Processes":
+        return Processes(*self[:2], *(column[components] for column in self[2:]))
 
     def leave_one_out_pulls(self) -> np.ndarray:
         """Each target minus its prediction from the others, over the predicted error (Rasmussen and Williams, 5.12)."""
-        return self.weights / (np.linalg.norm(self.whitening, axis=1) + 1e-300)
+        return self.weights / (np.sqrt(np.einsum("kij,kij->kj", self.whitening, self.whitening)) + 1e-300)
 
     def correlation(self) -> np.ndarray:
         """Of the components' errors, which come from the same gaps between the same points."""
@@ -83,24 +100,34 @@ def space_of(emulator: xr.Dataset) -> ParameterSpace:
     return ParameterSpace.from_json(emulator.attrs["space"])
 
 
+def kernel_matrix(x: np.ndarray, precision: np.ndarray, amplitude: float) -> np.ndarray:
+    """Eq. 21 among the points x, without its noise."""
+    half = np.log(amplitude) / 2 - x**2 @ precision / 2
+    exponent = np.column_stack([x * precision, half, np.ones(len(x))]) @ np.vstack([x.T, np.ones(len(x)), half])
+    return np.exp(exponent, out=exponent)
+
+
+def inverse_factor(kernel: np.ndarray, noise: float) -> np.ndarray:
+    """The inverse of the Cholesky factor of this matrix, with the noise on its diagonal."""
+    covariance = kernel.copy()
+    covariance.flat[:: len(kernel) + 1] += noise
+    # LAPACK works in place on the transposes.
+    factor = scipy.linalg.cholesky(covariance.T, overwrite_a=True, check_finite=False)
+    return scipy.linalg.lapack.dtrtri(factor, overwrite_c=True)[0].T
+
+
 def processes(emulator: xr.Dataset) -> Processes:
     coordinates = Coordinates.around(emulator.inputs.values, space_of(emulator))
     x = coordinates.of(emulator.inputs.values)
     lengthscale = np.hstack([emulator.lengthscale.values, emulator.derived_lengthscale.values])
     precision, amplitude, noise = lengthscale**-2, emulator.amplitude.values, emulator.noise.values
-    weights, whitening = [], []
-    for k, z in enumerate(emulator.targets.values):
-        scaled = x * np.sqrt(precision[k])
-        squares = (scaled**2).sum(axis=1)
-        covariance = amplitude[k] * np.exp(scaled @ scaled.T - (squares[:, None] + squares) / 2) + noise[k] * np.eye(
-            len(x)
-        )
-        inverse, _ = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)
-        whitening.append(inverse)
-        weights.append(inverse.T @ (inverse @ z))
+    whitening = np.array(
+        [inverse_factor(kernel_matrix(x, *own[:2]), own[2]) for own in zip(precision, amplitude, noise, strict=True)]
+    )
+    weights = np.vecmat(np.matvec(whitening, emulator.targets.values), whitening)
     offset = np.log(amplitude)[:, None] - precision @ x.T**2 / 2
     variance = amplitude + noise - emulator.sampling_noise.values
-    return Processes(coordinates, x, precision, offset, variance, np.array(weights), np.array(whitening))
+    return Processes(coordinates, x, precision, offset, variance, weights, whitening)
 
 
 def joint_processes(emulators: Sequence[xr.Dataset]) -> Processes:
@@ -128,12 +155,10 @@ def emulate(emulator: xr.Dataset, points: np.ndarray) -> tuple[np.ndarray, np.nd
     """Mean and error [point, datum] in the model space. The error includes that of the dropped components."""
     require_inside(points, ranges := space_of(emulator).ranges)
     gp, x = processes(emulator), to_unit_cube(points, ranges)
-    chunks = np.array_split(x, -(-len(x) // 100))
-    mean, variance = (np.concatenate([moment(chunk) for chunk in chunks]) for moment in (gp.mean, gp.variance))
-    matrix = to_data(emulator)
-    loadings = np.sqrt(variance)[..., None] * matrix
-    variance = (loadings * (gp.correlation() @ loadings)).sum(axis=1) + emulator.truncation.values**2
-    return emulator.centre.values + mean @ matrix, np.sqrt(variance)
+    matrix, correlation = to_data(emulator), gp.correlation()
+    loadings = (error[:, None] * matrix for error in np.sqrt(gp.variance(x)))
+    variance = np.array([(own * (correlation @ own)).sum(axis=0) for own in loadings])
+    return emulator.centre.values + gp.mean(x) @ matrix, np.sqrt(variance + emulator.truncation.values**2)
 
 
 def on_held_out(emulator: xr.Dataset, observables: xr.Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,15 +8,12 @@ from scipy.stats import qmc
 from hicbayes.emulator.prediction import processes, space_of, to_data
 from hicbayes.physics.priors import Priors, from_unit_cube, to_unit_cube
 
-_POINTS_AT_ONCE = 16  # so that their kernel stays in the cache
 _PARTS = 16
 
 
 def _means(emulator: xr.Dataset, x: np.ndarray) -> np.ndarray:
     """[..., datum] at x[..., variable], less the centre."""
-    points = x.reshape(-1, x.shape[-1])
-    gp = processes(emulator)
-    z = np.vstack([gp.mean(chunk) for chunk in np.array_split(points, -(-len(points) // _POINTS_AT_ONCE))])
+    z = processes(emulator).mean(x.reshape(-1, x.shape[-1]))
     return z.reshape(*x.shape[:-1], -1) @ to_data(emulator)
 
 

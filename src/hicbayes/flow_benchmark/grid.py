@@ -1,6 +1,5 @@
 """The posterior on a grid, by the trapezoid rule."""
 
-import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -11,16 +10,14 @@ from hicbayes.inference.likelihood import Target, gaussian_terms
 
 NODES = (97, 65)
 REFINED_NODES = (193, 129)
-_at_every_node = jax.jit(jax.vmap(gaussian_terms, (0, None)))
 
 
 def grid_posterior(model: PairModel, target: Target, nodes: tuple[int, int] = NODES) -> xr.Dataset:
     """The normalised `density` and the squared `distance` over both parameters, and the `log_evidence`."""
     x = np.stack(np.meshgrid(*(np.linspace(0, 1, count) for count in nodes), indexing="ij"), axis=-1)
-    with jax.enable_x64():
-        terms = _at_every_node(model.mean(x.reshape(-1, 2)) - target.z, target.covariance)
+    terms = gaussian_terms(model.mean(x.reshape(-1, 2)) - target.z, target.covariance)
     axes = {name: np.linspace(*ends, count) for (name, ends), count in zip(PRIORS.items(), nodes, strict=True)}
-    distance, log_likelihood = (xr.DataArray(np.asarray(term).reshape(nodes), axes) for term in terms)
+    distance, log_likelihood = (xr.DataArray(term.reshape(nodes), axes) for term in terms)
     likelihood = xr.ufuncs.exp(log_likelihood - log_likelihood.max())
     integral, prior_area = likelihood.integrate(list(PRIORS)), np.ptp(list(PRIORS.values()), axis=1).prod()
     log_evidence = log_likelihood.max() + np.log(integral / prior_area)

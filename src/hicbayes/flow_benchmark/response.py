@@ -35,9 +35,9 @@ class PairModel(NamedTuple):
         v = flow(c_eta, kappa_0, self.eccentricity, xp).reshape(*x.shape[:-1], -1)
         return v**2 + self.doublet_fraction * (1 - v**2)
 
-    def covariance(self, x: Any, xp: Any = np) -> Any:
+    def covariance(self, x: Any) -> Any:
         """Nothing is emulated, so no error depends on the point."""
-        return xp.zeros((len(x), ECCENTRICITY.size, ECCENTRICITY.size))
+        return np.zeros((len(x), ECCENTRICITY.size, ECCENTRICITY.size))
 
 
 class Scenario(NamedTuple):

@@ -18,7 +18,7 @@ from hicbayes.physics.priors import prior_box
 CALIBRATION_SIGMA_TH = 0.1
 # A rank needs fewer draws than a published interval: its error is then at most 0.05.
 # Without a theory uncertainty the posterior is a thin curved ridge, which takes many of these short rounds.
-_CHAINS, _ENOUGH = Posterior(chains=2, starts=8, warmup=160, draws=250), Convergence(1.05, 100, rounds=32)
+_CHAINS, _ENOUGH = Posterior(starts=8, warmup=80, draws=60), Convergence(1.05, 100, rounds=70)
 
 type Truths = Mapping[str, xr.Dataset]  # each system's observables at the true points, on other collisions
 

@@ -12,22 +12,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.special
-from jax.scipy.special import gammaln, log_ndtr, logsumexp
+from jax.scipy.special import gammaln, log_ndtr
 from jax.scipy.stats import norm
 
+from hicbayes.inference.approximation import CLOSE, Approximation, approximate, log_likelihood, on_device, stand_in_near
 from hicbayes.inference.likelihood import Target
-from hicbayes.inference.problem import (
-    TYPICAL_POINTS,
-    Approximation,
-    Problem,
-    Region,
-    approximate,
-    exact,
-    log_likelihood,
-    on_device,
-    sketched,
-)
-from hicbayes.physics.priors import Priors, prior_box
+from hicbayes.inference.problem import Problem, Region, exact, log_share
+from hicbayes.physics.priors import Priors
 from hicbayes.support.errors import HicbayesError, NoResult
 
 REPEATS, PARTICLES = 10, 100
@@ -80,11 +71,11 @@ def _fit_reference(samples: np.ndarray) -> Reference:
 
 
 @jax.jit
-def _temper(problem: Problem, approximation: Approximation, reference: Reference, key: Any) -> tuple[Any, Any]:
+def _temper(approximation: Approximation, reference: Reference, key: Any) -> tuple[Any, Any]:
     """One repeat: its last positions, and weights whose sum, each times the exact likelihood, estimates Z."""
 
     def approximate_likelihood(particle: Any) -> Any:
-        return FLATTENING * log_likelihood(problem, approximation, reference.unbounded(particle))
+        return FLATTENING * log_likelihood(approximation, reference.unbounded(particle))
 
     start_key, *keys = jax.random.split(key, len(TEMPERING) + 1)
     hmc = blackjax.hmc.build_kernel()
@@ -105,16 +96,17 @@ def _temper(problem: Problem, approximation: Approximation, reference: Reference
     last, increments = jax.lax.scan(step, smc.init(reference.draw(start_key)), (jnp.array(keys), jnp.array(TEMPERING)))
     log_weights = increments.sum() + jnp.log(last.weights) - approximate_likelihood(last.particles)
     positions = reference.unbounded(last.particles)
-    return positions, log_weights + problem.log_share(positions)
+    return positions, log_weights + log_share(approximation.region, positions, jnp)
 
 
 def region_evidence(problem: Problem, samples: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
-    """ln Z within the problem's region, and its standard error from independent repeats. Needs 64 bits."""
-    reference, estimates = _fit_reference(samples @ np.asarray(problem.embedding).T), []
-    approximation = approximate(problem, problem.position(rng.choice(samples, TYPICAL_POINTS)))
-    for key in jax.random.split(jax.random.key(rng.integers(2**31)), REPEATS):
-        positions, log_weights = _temper(problem, approximation, reference, key)
-        estimates.append(float(logsumexp(log_weights + exact(problem, positions)[1])))
+    """ln Z within the problem's region, and its standard error from independent repeats."""
+    reference, estimates = on_device(_fit_reference(samples @ problem.embedding.T)), []
+    approximation = on_device(approximate(problem, *stand_in_near(problem, problem.position(samples), CLOSE, rng)))
+    for key in rng.integers(2**32, size=(REPEATS, 2), dtype=np.uint32):
+        positions, log_weights = (np.asarray(part, float) for part in _temper(approximation, reference, key))
+        likelihood = exact(problem.model, problem.target, problem.point(positions))[1]
+        estimates.append(scipy.special.logsumexp(log_weights + likelihood))
     value = scipy.special.logsumexp(estimates) - np.log(REPEATS)
     if not np.isfinite(value):
         raise NoResult("the evidence is not finite: the model gives no usable likelihood near the posterior")
@@ -133,12 +125,11 @@ def log_evidence(
 
     Each mode is integrated within its own region. One with too few draws for that counts by its share of the draws.
     """
-    low, high = prior_box(priors)
-    if samples.ndim != 2 or samples.shape[1] != len(low):
-        raise HicbayesError(f"the evidence needs draws over [sample, {len(low)} variables], not {samples.shape}")
+    if samples.ndim != 2 or samples.shape[1] != len(priors):
+        raise HicbayesError(f"the evidence needs draws over [sample, {len(priors)} variables], not {samples.shape}")
     if not ((samples >= 0) & (samples <= 1)).all():
         raise HicbayesError("the evidence needs the posterior's draws on the unit cube, and some lie outside it")
-    problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
+    problem, rng = Problem.of(model, target, priors), np.random.default_rng(seed)
     modes = np.zeros(len(samples), int) if modes is None else modes
     counts = np.bincount(modes)
     parts = [samples[modes == mode] for mode in np.flatnonzero(counts >= min(_LEAST_DRAWS, int(counts.max())))]
@@ -147,11 +138,9 @@ def log_evidence(
         positions = [problem.position(part) for part in parts]
         shapes = [own.mean(axis=0) for own in positions], [np.atleast_2d(np.cov(own.T)) for own in positions]
         regions = [Region.around(*shapes, np.log(list(map(len, parts))), own) for own in range(len(parts))]
-    with jax.enable_x64():
-        found = [
-            region_evidence(sketched(problem._replace(region=region), problem.position(part), rng), part, rng)
-            for region, part in zip(regions, parts, strict=True)
-        ]
+    found = [
+        region_evidence(problem._replace(region=region), part, rng) for region, part in zip(regions, parts, strict=True)
+    ]
     values, errors = np.array(found).T
     value = scipy.special.logsumexp(values) + np.log(len(samples) / sum(map(len, parts)))
     return float(value), float(np.linalg.norm(scipy.special.softmax(values) * errors))

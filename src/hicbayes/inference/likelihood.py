@@ -1,17 +1,13 @@
 """Eqs. 23-24: a Gaussian likelihood, of which a model gives the mean and a part of the covariance."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import solve_triangular
+import scipy.linalg
 
-from hicbayes.inference.sketch import fit_sketch
-from hicbayes.physics.parameters import ParameterSpace
 from hicbayes.physics.priors import look_up
-
-jax.tree_util.register_static(ParameterSpace)
+from hicbayes.support.errors import NoResult
 
 
 class Target(NamedTuple):
@@ -25,48 +21,52 @@ class Target(NamedTuple):
 class Emulated(NamedTuple):
     """The emulators of all systems. A point x is on the priors' unit cube: the variables, then the g_n of nonflow."""
 
-    processes: Any  # Processes, or their Sketch
+    processes: Any  # Processes, which need NumPy, or their Sketch
     correlation: Any  # [component, component] of their errors
     centre: Any  # [fitted point], in the model space
     to_points: Any  # [component, fitted point]
     nonflow: Any  # [n, fitted point]: what is added to v_n{2}^2 at the top of the prior of g_n
-    projection: Any  # [fitted point, k]
+    projection: Any  # [fitted point, k], or None if the two above hold it
     quantiles: Any = None  # [variable, level] of the priors, on the design's unit cube, if they are not uniform on it
 
     @property
-    def _variables(self) -> int:
+    def variables(self) -> int:
         return len(self.processes.coordinates.space.variables)
 
-    def _in_design(self, x: Any, xp: Any) -> Any:
-        own = x[..., : self._variables]
+    def in_design(self, x: Any, xp: Any = np) -> Any:
+        own = x[..., : self.variables]
         return own if self.quantiles is None else look_up(self.quantiles, own, xp)
 
-    def mean(self, x: Any, xp: Any) -> Any:
-        y = self.centre + self.processes.mean(self._in_design(x, xp), xp) @ self.to_points
+    def from_components(self, components: Any, x: Any, xp: Any = np) -> Any:
+        """The mean, where the processes have these values."""
+        y = self.centre + components @ self.to_points
         if len(self.nonflow):
-            g = x[..., self._variables :][..., : len(self.nonflow)]
+            g = x[..., self.variables :][..., : len(self.nonflow)]
             y += xp.log1p(g @ self.nonflow * xp.exp(-2 * y)) / 2
-        return y @ self.projection
+        return y if self.projection is None else y @ self.projection
 
-    def covariance(self, x: Any, xp: Any) -> Any:
-        error = xp.sqrt(self.processes.variance(self._in_design(x, xp), xp))
-        loadings = error[..., None] * (self.to_points @ self.projection)
-        return loadings.swapaxes(1, 2) @ (self.correlation @ loadings)
+    def mean(self, x: np.ndarray) -> np.ndarray:
+        return self.from_components(self.processes.mean(self.in_design(x)), x)
 
-    def sketch(self, x: np.ndarray, whitening: np.ndarray, tolerance: float) -> "Emulated":
-        """Close to this model at x. Points between the emulators' own keep it sane elsewhere."""
-        own = self.processes.inputs[:, : self._variables]
-        points = np.vstack([self._in_design(x, np), 0.75 * own + 0.25 * np.roll(own, 1, axis=0)])
-        loadings = self.to_points @ self.projection @ whitening
-        return self._replace(processes=fit_sketch(self.processes, points, loadings, tolerance))
-
-    def size(self, x: Any, xp: Any) -> Any:
-        """Of a sketch's covariance."""
-        return self.processes.size(self._in_design(x, xp), xp)
+    def covariance(self, x: np.ndarray) -> Iterator[np.ndarray]:
+        """[k, k] at each point in turn, since those of all points may not fit into memory."""
+        variances, axes = np.linalg.eigh(self.correlation)
+        root, loadings = (axes * np.sqrt(variances.clip(0))).T, self.to_points @ self.projection
+        for error in np.sqrt(self.processes.variance(self.in_design(x))):
+            independent = (root * error) @ loadings
+            yield independent.T @ independent
 
 
-def gaussian_terms(residual: Any, covariance: Any) -> tuple[Any, Any]:
-    """The squared Mahalanobis distance (Eq. 24), and the log likelihood (Eq. 23)."""
-    factor = jnp.linalg.cholesky(covariance)
-    distance = (solve_triangular(factor, residual, lower=True) ** 2).sum()
-    return distance, -distance / 2 - jnp.log(jnp.sqrt(2 * jnp.pi) * jnp.diag(factor)).sum()
+def mean_covariance(model: Any, x: np.ndarray) -> np.ndarray:
+    """The model's own, over the points x."""
+    return sum(model.covariance(x)) / np.float64(len(x))
+
+
+def gaussian_terms(residual: np.ndarray, covariance: np.ndarray) -> tuple[Any, Any]:
+    """The squared Mahalanobis distance (Eq. 24), and the log likelihood (Eq. 23), of a residual [k] or [sample, k]."""
+    # SciPy's checked wrappers would take longer than a small matrix does.
+    factor, failed = scipy.linalg.lapack.dpotrf(covariance.T, lower=True, clean=False)
+    if failed:
+        raise NoResult("the covariance of the likelihood is not positive definite: some errors of the data are 0")
+    distance = (scipy.linalg.lapack.dtrtrs(factor, residual.T, lower=True)[0] ** 2).sum(axis=0)
+    return distance, -distance / 2 - np.log(np.sqrt(2 * np.pi) * factor.diagonal()).sum()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
@@ -14,10 +13,10 @@ from hicbayes.inference.evidence import region_evidence
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.limits import FOR_A_RESULT, Convergence
 from hicbayes.inference.modes import Mode, find_modes
-from hicbayes.inference.problem import Problem, Region, on_device
+from hicbayes.inference.problem import Problem, Region
 from hicbayes.inference.sampler import Draws, draw, pareto_k, regroup, resample, warm_up
 from hicbayes.physics.parameters import Parameter, ParameterSpace
-from hicbayes.physics.priors import Priors, from_unit_cube, prior_box
+from hicbayes.physics.priors import Priors, from_unit_cube
 from hicbayes.support.errors import NoResult
 from hicbayes.support.progress import log
 
@@ -57,16 +56,13 @@ class _ModeChains:
 
     def __init__(self, problem: Problem, mode: Mode, priors: Priors, settings: Posterior, rng: np.random.Generator):
         self._priors, self._count, self._rng = priors, settings.draws, rng
-        self._problem, self._chains = warm_up(problem, mode, settings.chains, settings.warmup, self._new_key())
+        self._problem, self._chains = problem, warm_up(problem, mode, settings.chains, settings.warmup, rng)
         self._rounds: list[Draws] = []
         self.clones, self.log_mass, self.log_mass_error = 0, 0.0, 0.0
         self.extend()
 
-    def _new_key(self) -> Any:
-        return jax.random.key(self._rng.integers(2**31))
-
     def extend(self) -> None:
-        chains, latest = draw(self._problem, self._chains, self._new_key(), self._count)
+        chains, latest = draw(self._problem, self._chains, self._count, self._rng)
         self._chains, clones = regroup(chains, latest)
         self._rounds.append(latest)
         self.clones += clones
@@ -185,13 +181,11 @@ def sample(
 
     The `space` gives the units, and the parameters that follow from ratios.
     """
-    low, high = prior_box(priors)
-    problem, rng = on_device(Problem(model, target, np.eye(len(low))[high > low])), np.random.default_rng(seed)
-    with jax.enable_x64():
-        found = find_modes(problem, settings.starts, candidates, rng)
-        modes, runs = _start_chains(problem, found, priors, settings, rng)
-        weights, judged = _converge(runs, needed)
-        peaks = np.asarray(problem.point(np.array([mode.peak for mode in modes])))
+    problem, rng = Problem.of(model, target, priors), np.random.default_rng(seed)
+    found = find_modes(problem, settings.starts, candidates, rng)
+    modes, runs = _start_chains(problem, found, priors, settings, rng)
+    weights, judged = _converge(runs, needed)
+    peaks = problem.point(np.array([mode.peak for mode in modes]))
 
     draws, which = _mixed(runs, weights, rng)
     samples = _parameters(draws.point, priors, space.ratios)

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from hicbayes.inference.analysis import Analysis
-from hicbayes.inference.likelihood import Emulated
+from hicbayes.inference.likelihood import Emulated, mean_covariance
 from hicbayes.observables.classes import from_model_space, to_model_space
 
 _LABELS = ("system", "observable", "centrality_low", "centrality_high")
-_DRAWS_AT_ONCE, _TYPICAL_DRAWS = 50, 30
+_TYPICAL_DRAWS = 30
 
 
 def predictive_groups(
@@ -24,8 +24,8 @@ def predictive_groups(
     def noise(covariance: np.ndarray) -> np.ndarray:
         return rng.multivariate_normal(0 * target.z, covariance, len(draws), "ignore", method="eigh")
 
-    y = np.vstack([model.mean(few, np) for few in np.array_split(draws, -(-len(draws) // _DRAWS_AT_ONCE))])
-    y += noise(target.covariance + model.covariance(rng.choice(draws, _TYPICAL_DRAWS), np).mean(axis=0))
+    y = model.mean(draws)
+    y += noise(target.covariance + mean_covariance(model, rng.choice(draws, _TYPICAL_DRAWS)))
     if target.theory is not None:
         y += draws[:, -1:] * noise(target.theory)
     data, logarithmic = points.value.to_numpy(), points.logarithmic.to_numpy()

@@ -33,7 +33,6 @@ def truths(plan: Plan) -> None:
 def closures(plan: Plan, numbers: range, output: Path) -> None:
     from hicbayes.campaign.jobs.posterior import analysis_of
     from hicbayes.inference.closure import CALIBRATION_SIGMA_TH, Truths, closure, on_held_out_points
-    from hicbayes.inference.problem import on_device
 
     campaign, analysis = plan.campaign, analysis_of(plan)
     # The truths have no nonflow, and their theory uncertainty is known.
@@ -43,7 +42,7 @@ def closures(plan: Plan, numbers: range, output: Path) -> None:
         known = {name: read(schemas.OBSERVABLES, plan.truth_observables(name)) for name in campaign.systems}
     else:
         analysis, known = on_held_out_points(analysis)
-    model, results = on_device(analysis.model()), []
+    model, results = analysis.model(), []
     with progress("closure", len(numbers), "test") as bar:
         for number in numbers:
             sigma_th = 0.0 if number < plan.closure_tests[0] else CALIBRATION_SIGMA_TH
