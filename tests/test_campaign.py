@@ -37,6 +37,7 @@ from hicbayes.store.files import read
 from hicbayes.surrogate.averages import Ensemble, Network
 from hicbayes.surrogate.nodes import interpolated_parameters
 from hicbayes.surrogate.training import from_dataset
+from scripts.pack_reference import pack
 from verification import PAPER, ROOT, ekrt_collisions, relative_l2
 
 TINY = ROOT / "tests/configs/tiny.yaml"
@@ -98,6 +99,24 @@ def test_the_tables_have_their_promised_columns(plan):
     assert set(summary.parameter) == set(PAPER.by_name) | {"c_kn_ratio", "c_r_ratio"}
     assert ((summary.r_hat < 1.01) & (summary.ess >= 400) & (summary.q05 < summary["median"])).all()
     assert validation.query("observable == 'dNch_deta'").E.lt(0.1).tolist() == [True, True]
+
+
+def test_truths_from_full_hydrodynamics_run_at_their_own_points_and_are_reported_apart(plan):
+    truths = read(schemas.OBSERVABLES, plan.truth_observables("XeXe5440"))
+    events = read(schemas.EVENTS, *plan.event_stores("XeXe5440", "truth"))
+    np.testing.assert_allclose(
+        events.parameters.sel(parameter="k_sat")[::-40], truths.design.sel(variable="k_sat")[3:5]
+    )
+    yields = truths.isel(datum=(truths.observable == "dNch_deta") & (truths.centrality_low < 30))
+    misses = abs(yields.check_surrogate.values[:, None] - np.log(yields.value.values[3:5])).mean(axis=-1)
+    assert misses.argmin(axis=1).tolist() == [0, 1]
+    assert set(pd.read_csv(plan.folder / "closure_hydro.csv").truths) == {2}
+
+
+def test_a_packed_campaign_has_the_same_posterior_density(plan, tmp_path):
+    pack(plan.folder, tmp_path / "packed")
+    whole, packed = map(hicbayes.open_campaign, (plan.folder, tmp_path / "packed"))
+    np.testing.assert_allclose(packed.log_posterior(packed.samples()[:3]), whole.log_posterior(whole.samples()[:3]))
 
 
 def test_the_posterior_opens_in_arviz(plan):

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import hicbayes
+from hicbayes.campaign import finished
 from hicbayes.cli import main
 from hicbayes.config import Campaign
 from hicbayes.emulator.prediction import Processes, predict
 from hicbayes.store import schemas
 from hicbayes.store.files import read, read_tree
+from scripts import pack_reference
 from verification import ROOT
 
 
@@ -51,6 +54,26 @@ def test_a_campaign_predicts_what_it_did(campaign, capsys):
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(capsys.readouterr().out))[list(expected)], expected, rtol=1e-5
     )
+
+
+def test_a_packed_campaign_is_the_reference_unless_the_user_has_one(campaign, tmp_path_factory, monkeypatch, capsys):
+    packed, work = tmp_path_factory.mktemp("package") / "reference", tmp_path_factory.mktemp("work")
+    pack_reference.pack(campaign, packed)
+    monkeypatch.setattr(finished, "REFERENCE", packed)
+    monkeypatch.chdir(work)
+    (work / "results/reference").mkdir(parents=True)  # as in the repository, where it holds figures
+    main(["predict", "reference", "--set", "k_sat=0.6"])
+    expected = pd.read_csv(campaign / "predicted.csv")
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(capsys.readouterr().out))[list(expected)], expected, rtol=1e-5
+    )
+    assert hicbayes.open_campaign("reference").posterior.attrs["version"] == "0.4.0"
+
+    monkeypatch.setattr(pack_reference, "MOST_BYTES", 1000)
+    with pytest.raises(SystemExit, match="MB"):
+        pack_reference.pack(campaign, packed)
+    shutil.copytree(campaign, work / "results/reference", dirs_exist_ok=True)
+    assert hicbayes.open_campaign("reference").folder.absolute() == work / "results/reference"
 
 
 def test_an_old_posterior_never_meets_a_newer_emulator(campaign):

@@ -24,6 +24,7 @@ from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
 from hicbayes.inference.approximation import Plain, Typical, approximate
 from hicbayes.inference.approximation import log_likelihood as approximate_likelihood
+from hicbayes.inference.closure import pseudo_data
 from hicbayes.inference.evidence import log_evidence
 from hicbayes.inference.goodness import goodness
 from hicbayes.inference.likelihood import Target
@@ -31,6 +32,7 @@ from hicbayes.inference.posterior import NotConverged, sample
 from hicbayes.inference.predictive import predictive_groups
 from hicbayes.inference.problem import Problem, exact
 from hicbayes.inference.sampler import Chains, Draws, pareto_k, regroup
+from hicbayes.observables.errors import Comparison, Error, errors_dataset
 from hicbayes.physics.parameters import Parameter, ParameterSpace
 from hicbayes.physics.priors import density, from_unit_cube, prior_box, to_unit_cube
 from hicbayes.support.errors import HicbayesError
@@ -221,6 +223,25 @@ def test_replicas_of_the_data_have_the_mean_and_the_covariance_of_the_likelihood
     whitened = np.linalg.solve(np.linalg.cholesky(covariance), (ratios - residual).T)
     np.testing.assert_allclose(whitened.mean(axis=1), 0, atol=0.07)
     np.testing.assert_allclose(np.cov(whitened), np.eye(40), atol=0.1)
+
+
+def test_a_truth_from_full_hydrodynamics_has_the_networks_real_error_and_its_own_noise(toy):
+    model, data, observables, emulator = toy
+    none, numerical = np.zeros((1, 40, 40)), observables.covariance.values
+    bias = np.vstack([np.zeros(40), observables.bias])
+    errors = errors_dataset(
+        dict(zip(("sampling", "surrogate"), map(Error, bias, [*none, *numerical]), strict=True)), []
+    )
+    analysis = analysis_of((model, data, observables.drop_dims("source").merge(errors), emulator), space="observables")
+    error, correlation = np.linspace(0.01, 0.05, 40), 0.5 * (1 + np.eye(40))
+    check = Comparison(np.ones(40), np.r_[np.full(39, 1.07), np.nan], correlation * np.outer(error, error))
+    errors = errors_dataset({"sampling": Error(bias[0], none[0]), "paired": Error(bias[0], 9 * correlation)}, [check])
+    truths = {"copy0": observables.isel(point=[5, 5, 0]).drop_dims("source").merge(errors)}
+    network, hydro = (pseudo_data(analysis, truths, number, 0, np.random.default_rng(1)) for number in (0, 1))
+    np.testing.assert_allclose(hydro.z - network.z, np.r_[np.full(39, 0.07), 0] + bias[1], atol=1e-12)
+    added = hydro.covariance - network.covariance - numerical[0]
+    np.testing.assert_allclose(added[:39, :39], check.covariance[:39, :39], atol=1e-12)
+    assert added[39, 39] > 10
 
 
 def test_the_goodness_of_fit_sees_what_the_projection_drops(toy):

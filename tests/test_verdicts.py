@@ -42,9 +42,10 @@ def test_agreeing_chains_are_not_enough(change, unsampled, expected, words):
     assert words in found.words
 
 
-def closure_of(coverage, pull=1.0):
+def closure_of(coverage, pull=1.0, hydro=()):
     table = pd.DataFrame({"sigma_th": 0.1, "truths": 100, "coverage_90": coverage})
-    return verdicts.closure(Validation(table, 120, 0, pd.Series([pull]), [])).verdict
+    apart = pd.DataFrame({"truths": 20, "coverage_90": hydro})
+    return verdicts.closure(Validation(table, 120, 0, pd.Series([pull]), [], apart)).verdict
 
 
 def test_closure_passes_calibrated_analyses_and_fails_overconfident_ones():
@@ -52,6 +53,7 @@ def test_closure_passes_calibrated_analyses_and_fails_overconfident_ones():
     calibrated = [closure_of(rng.binomial(100, 0.9, 15) / 100) for _ in range(200)]
     assert calibrated.count("pass") >= 185
     assert closure_of([0.9] * 14 + [0.7]) == closure_of([0.9] * 15, pull=3) == "fail"
+    assert [closure_of([0.9] * 15, hydro=[0.9] * 14 + [least]) for least in (0.8, 0.5)] == ["pass", "fail"]
     assert verdicts.closure(None).verdict == "not run"
 
 

@@ -85,5 +85,5 @@ def class_averages(events: xr.Dataset) -> pd.DataFrame:
 
 
 def open_campaign(folder: str | os.PathLike[str]) -> FinishedCampaign:
-    """By its folder, or by its name in results/."""
+    """By its folder, or by its name in results/. The campaign `reference` comes with the package."""
     return FinishedCampaign(folder)

@@ -76,7 +76,9 @@ def parser() -> argparse.ArgumentParser:
         own.add_argument("--cores", type=int, default=cores, metavar="N", help="CPU cores to use (default: all)")
 
     predict = command("predict", "Print the observables over the posterior, with errors and intervals, as CSV.", False)
-    predict.add_argument("campaign", type=Path, help="a campaign's name, or its folder")
+    predict.add_argument(
+        "campaign", type=Path, help="a campaign's name or folder, or `reference`, which comes with hicbayes"
+    )
     predict.add_argument(
         "--set",
         action="append",

@@ -9,4 +9,4 @@ surrogate: {blocks: [1, 1], growth: 4, width: 16, head_epochs: 30, epochs: 2, ba
 observables: {points: 40, held_out: 5, events: 200}
 emulator: {variance: 0.95, iterations: 10}
 posterior: {sigma_th: 0.3, warmup: 300, draws: 500}
-validation: {posterior_truths: 1, prior_truths: 2, events: 40}
+validation: {posterior_truths: 1, prior_truths: 2, hydro_truths: 2, hydro_events: 40, events: 40}

@@ -1,7 +1,7 @@
 for round_ in [FIRST, LAST] if plan.two_rounds else [LAST]:
 
     rule:
-        """NUTS at one theory uncertainty."""
+        """The posterior at one theory uncertainty."""
         name:
             "first_posterior" if round_ == FIRST else "posterior"
         input:

@@ -16,6 +16,7 @@ rule truth_observables:
     input:
         design=plan.truths,
         surrogate=plan.networks(),
+        events=lambda wildcards: plan.event_stores(wildcards.system, "truth"),
     output:
         observables=work_store("validate/observables/{system}"),
     log:

@@ -31,13 +31,14 @@ class Sources(NamedTuple):
 class EventSet(NamedTuple):
     """Events at one or more parameter points, as a numbered list of stratified blocks that jobs take in ranges."""
 
-    purpose: str  # training, check, coarse, fine, depth or median
+    purpose: str  # training, check, coarse, fine, depth, median or truth
     design: Path | None  # where its points are; None for the plan's `check_point`
     points: int
     per_point: int
     labels: tuple[str | int, ...]  # of its random numbers
     hypercube: int | None = None  # the block of the Latin hypercube, if that is its design
     shared: bool = False  # whether all points have the same random numbers
+    skipped: int = 0  # points at the end of its design that belong to another set
 
     @property
     def blocks_per_point(self) -> int:

@@ -24,6 +24,16 @@ from hicbayes.store.files import read, read_tree
 from hicbayes.support.errors import HicbayesError, suggestion
 from hicbayes.support.progress import log
 
+REFERENCE = Path(__file__).parent.parent / "data" / "reference"  # which scripts/pack_reference.py writes
+
+
+def _folder_of(name: str | os.PathLike[str]) -> Path:
+    """A campaign of the user's comes before the one in the package. A folder with only its figures does not."""
+    places = [Path(name), Path("results") / name]
+    if str(name) == REFERENCE.name:
+        return next((place for place in places if (place / "posterior").is_dir()), REFERENCE)
+    return places[0] if places[0].is_dir() else places[1]
+
 
 class FinishedCampaign:
     """Points are a DataFrame, a dict of numbers or of lists, or an array [point, variable].
@@ -32,7 +42,7 @@ class FinishedCampaign:
     """
 
     def __init__(self, folder: str | os.PathLike[str]):
-        self.folder = Path(folder) if Path(folder).is_dir() else Path("results") / folder
+        self.folder = _folder_of(folder)
         record = last_result(self.folder)
         self.posterior: xr.DataTree = read_tree(schemas.POSTERIOR, store_of(self.folder, record, record.posterior))
         """The main fit, in ArviZ's layout."""
@@ -49,8 +59,9 @@ class FinishedCampaign:
         self.failed = list(record.failed)
         """The checks that the main fit has failed."""
         if self.failed:
+            page = self.folder / "report.html"
             log.warning(
-                f"This campaign has failed these checks: {', '.join(self.failed)}. See {self.folder / 'report.html'}"
+                f"This campaign has failed these checks: {', '.join(self.failed)}." + f" See {page}" * page.exists()
             )
 
     def samples(self) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from hicbayes.support.source import code_digest
 
 FIRST, LAST = "first-round/", ""  # the folders of the rounds; a single round is the last
 WORK = "work"
-CLOSURES_PER_JOB = 20
+CLOSURES_PER_JOB = 40
 
 # The keys of the config that each stage reads, less those of earlier stages, and the module of its job.
 STAGES: dict[str, tuple[Any, str]] = {
@@ -99,11 +99,11 @@ class Plan(EventPlan):
         return min(self.campaign.observables.held_out, points // 4)
 
     @property
-    def closure_tests(self) -> tuple[int, int]:
-        """At truths from the posterior, and from the prior. Without a network, the truths are the held-out points."""
+    def closure_tests(self) -> tuple[int, ...]:
+        """At truths from the posterior, the prior and full hydrodynamics. Without a network, at held-out points."""
         campaign, sizes = self.campaign, self.campaign.validation
         if self.has_network:
-            return sizes.posterior_truths, sizes.prior_truths
+            return sizes.posterior_truths, sizes.prior_truths, sizes.hydro_truths
         if campaign.tables:
             return 0, min(
                 sizes.prior_truths,
@@ -133,8 +133,12 @@ class Plan(EventPlan):
     def _validation_sets(self) -> dict[str, EventSet]:
         if self.campaign.tables:
             return {}
-        count, key = self.campaign.validation.events, self.key("validate")
-        return {f"median{count}-{key}": EventSet("median", self.truths, 1, count, ("median",))}
+        sizes, key = self.campaign.validation, self.key("validate")
+        sets = {f"median{sizes.events}-{key}": EventSet("median", self.truths, 1, sizes.events, ("median",))}
+        if self.has_network and sizes.hydro_truths:
+            truths = EventSet("truth", self.truths, sizes.hydro_truths, sizes.hydro_events, ("truth",), skipped=1)
+            sets[f"truth{sizes.hydro_events}-{key}"] = truths
+        return sets
 
     def event_sets(self) -> dict[str, EventSet]:
         return self._campaign_sets | self.last._validation_sets()
@@ -145,7 +149,9 @@ class Plan(EventPlan):
         own, learnt = self.campaign.system(system), self.learnt(system)
         return [
             (own if events.purpose == "depth" else learnt, name, events)
-            for name, events in (self.event_sets() if "median" in purposes else self._campaign_sets).items()
+            for name, events in (
+                self.event_sets() if {"median", "truth"} & {*purposes} else self._campaign_sets
+            ).items()
             if events.purpose in purposes and not (events.purpose == "depth" and own == learnt)
         ]
 

@@ -14,7 +14,7 @@ from hicbayes.support.cache import cached_file, digest, unsealed
 from hicbayes.support.errors import HicbayesError
 from hicbayes.support.source import code_digest
 
-_PURPOSES = ("training", "check", "coarse", "fine", "depth", "median")
+_PURPOSES = ("training", "check", "coarse", "fine", "depth", "median", "truth")
 _REPLAYED_TRAINING, _REPLAYED_OTHER = 20, 5  # events of a set; the others are all at one point
 
 

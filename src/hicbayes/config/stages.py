@@ -121,7 +121,7 @@ class Posterior(Settings):
     sigma_th: OneOrMore[Annotated[float, Field(ge=0, le=1)]] = (0.2, 0.1, 0.3)
     """Theory uncertainties, as fractions of the measured values. The first is the main result."""
     chains: int = Field(4, ge=2, le=256)
-    """Chains of NUTS, in each mode."""
+    """Chains of Hamiltonian Monte Carlo, in each mode."""
     starts: int = Field(48, ge=4, le=10_000)
     """Draws of the prior from which the search for modes climbs."""
     warmup: int = Field(400, ge=50, le=100_000)
@@ -135,5 +135,9 @@ class Validation(Settings):
     """Closure tests at points of the posterior, with the experimental errors alone."""
     prior_truths: int = Field(100, ge=1, le=10_000)
     """Closure tests at points of the prior, with noise and a theory uncertainty of 10%."""
+    hydro_truths: int = Field(0, ge=0, le=1000)
+    """Further such tests, whose data come from full hydrodynamics in place of the network."""
+    hydro_events: int = Field(160, ge=40, le=200_000)
+    """Full events of each system at each of those."""
     events: int = Field(1000, ge=40, le=200_000)
     """Full events of each system at the posterior median."""

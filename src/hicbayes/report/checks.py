@@ -113,14 +113,17 @@ class Validation(NamedTuple):
     unconverged: int
     pulls: pd.Series  # by system: the root mean square of full hydrodynamics against the emulator
     plots: list[Plot]
+    hydro_coverage: pd.DataFrame  # of the truths from full hydrodynamics
 
 
 def validation_of(results: Results, closures: xr.Dataset, events: dict[str, xr.Dataset]) -> Validation:
     """`events` are each system's full events at the posterior median. Another code's runs have none."""
     converged = closures["rank"].notnull().all("variable").values
-    closures, pulls = closures.isel(truth=converged), pd.Series(dtype=float)
+    from_hydro, pulls = closures.hydrodynamics.values, pd.Series(dtype=float)
+    apart = coverage(closures.isel(truth=converged & from_hydro), results.free)
+    closures = closures.isel(truth=converged & ~from_hydro)
     plots = [ranks(results, closures)]
     if events:
         plots += [hydro := full_hydro(results, events), differential(results, events)]
         pulls = hydro.numbers.groupby("system").pull.agg(lambda pull: np.sqrt((pull**2).mean()))
-    return Validation(coverage(closures, results.free), len(converged), int((~converged).sum()), pulls, plots)
+    return Validation(coverage(closures, results.free), len(converged), int((~converged).sum()), pulls, plots, apart)

@@ -91,6 +91,8 @@ def write_report(
     if validation:
         embedded |= _save(validation.plots, folder / "validation-figures")
         numbers["closure.csv"] = validation.coverage
+        if len(validation.hydro_coverage):
+            numbers["closure_hydro.csv"] = validation.hydro_coverage
     for name, table in numbers.items():
         (_write_numbers if "/" in name else write_table)(table, folder / name)
     write_text(tables.latex(results, verdicts), folder / "figures/posterior.tex")

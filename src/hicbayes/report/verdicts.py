@@ -149,6 +149,19 @@ def emulator(results: Results) -> Verdict:
     )
 
 
+def _calibrated(coverage: pd.DataFrame, kind: str) -> Verdict:
+    truths = int(coverage.truths.max()) if len(coverage) else 0
+    if truths < _LEAST_TRUTHS:
+        words = f"In a calibration on {truths} {kind}, no coverage can be judged: raise validation.prior_truths."
+        return Verdict("warn", truths, _LEAST_TRUTHS, words)
+    # The least coverage that chance allows, for the worst of this many parameters.
+    warning, failure = (binom.ppf(chance / len(coverage), truths, 0.9) / truths for chance in _UNLIKELY)
+    least, most = coverage.coverage_90.min(), coverage.coverage_90.max()
+    words = f"In a calibration on {truths} {kind}, the 90% intervals cover {least:.0%} to {most:.0%} of them."
+    verdict = "fail" if least < failure else "warn" if least < warning else "pass"
+    return Verdict(verdict, least, failure if verdict == "fail" else warning, words)
+
+
 def closure(validation: Validation | None) -> Verdict:
     if validation is None:
         return _not_run("Run “snakemake validate” for closure tests.")
@@ -165,16 +178,13 @@ def closure(validation: Validation | None) -> Verdict:
             f"{validation.unconverged} of {validation.tests} closure tests did not converge, and are left out.",
         ),
     )
-    truths = int(calibration.truths.max()) if len(calibration) else 0
-    if truths < _LEAST_TRUTHS:
-        words = f"In a calibration on {truths} known truths, no coverage can be judged: raise validation.prior_truths."
-        return _worst(Verdict("warn", truths, _LEAST_TRUTHS, words), *others)
-    # The least coverage that chance allows, for the worst of this many parameters.
-    warning, failure = (binom.ppf(chance / len(calibration), truths, 0.9) / truths for chance in _UNLIKELY)
-    least, most = calibration.coverage_90.min(), calibration.coverage_90.max()
-    words = f"In a calibration on {truths} known truths, the 90% intervals cover {least:.0%} to {most:.0%} of them."
-    verdict = "fail" if least < failure else "warn" if least < warning else "pass"
-    return _worst(Verdict(verdict, least, failure if verdict == "fail" else warning, words), *others)
+    hydro = validation.hydro_coverage
+    judged = (
+        [_calibrated(hydro, "truths from full hydrodynamics")]
+        if len(hydro) and hydro.truths.max() >= _LEAST_TRUTHS
+        else []
+    )
+    return _worst(_calibrated(calibration, "known truths"), *others, *judged)
 
 
 class Verdicts:

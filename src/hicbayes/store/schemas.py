@@ -115,7 +115,7 @@ OBSERVABLES = Schema(
             optional=True,
         ),
         "held_out": Array("point", "", "whether the point only validates the emulator", "b"),
-        "source": Array("source", "", "sampling, resolution or surrogate", _TEXT),
+        "source": Array("source", "", "sampling, resolution, surrogate, or for truths, paired", _TEXT),
         "bias": Array("source datum", _MODEL_SPACE, "model minus truth"),
         "covariance": Array("source datum other_datum", f"square of: {_MODEL_SPACE}", "of the numerical error"),
         "check_surrogate": Array("check datum", _MODEL_SPACE, "the surrogate on unseen events", optional=True),
@@ -194,6 +194,9 @@ CLOSURE = Schema(
     {
         **_VARIABLE,
         "sigma_th": Array("truth", "1", "theory uncertainty of the test"),
+        "hydrodynamics": Array(
+            "truth", "", "whether its data are from full events, not the network", "b", optional=True
+        ),
         "rank": Array("truth variable", "1", "part of the posterior that lies below the truth; NaN if unconverged"),
         "width": Array("truth variable", "1", "90% interval over the range of the prior"),
     },

@@ -48,7 +48,8 @@ def runs_of(plan: Plan, system: System, chosen: EventSet, numbers: range, design
         elif chosen.purpose == "training":
             row, block = point, Block(system, chosen.per_point, stream(seed, system.name, *chosen.labels, point), point)
         else:
-            row, block = -1 - point, blocks(system, chosen.per_point, seed, *chosen.labels, point)[part]
+            row = -1 - chosen.skipped - point
+            block = blocks(system, chosen.per_point, seed, *chosen.labels, point)[part]
         return Run(block, narrowed(plan.check_point if design is None else plan.campaign.space.at(design[row]), system))
 
     return [run(number) for number in numbers]

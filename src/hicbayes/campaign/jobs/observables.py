@@ -89,6 +89,15 @@ def _refuse_if_lost(new: tuple[Sample, Sample], familiar: tuple[Sample, Sample],
 def truth_observables(plan: Plan, system: str, threads: int) -> None:
     points = read(schemas.DESIGN, plan.truths)
     points = points.assign(held_out=("point", np.ones(points.sizes["point"], bool)))
-    result, sampling = _averages(plan, _network(plan), system, points, "truths", threads)
-    result = result.merge(errors_dataset({"sampling": sampling}, []))
+    network, series, checks = _network(plan), plan.series(system), []
+    result, sampling = _averages(plan, network, system, points, "truths", threads)
+    errors = {"sampling": sampling}
+    if count := plan.campaign.validation.hydro_truths:
+        events = full_events(plan, system, "truth")
+        for rows in np.arange(events.sizes["event"]).reshape(count, -1)[::-1]:  # they ran from the design's end
+            own = events.isel(event=rows)
+            predicted = network.predict_events(own, plan.learnt(system))
+            checks.append(compare(predicted, sample_of(own, series), own.block.values, series))
+        errors["paired"] = Error(0 * sampling.bias, np.nan_to_num([check.covariance for check in checks]).mean(axis=0))
+    result = result.merge(errors_dataset(errors, checks))
     save(plan, result, schemas.OBSERVABLES, plan.truth_observables(system))

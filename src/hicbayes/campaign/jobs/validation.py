@@ -17,14 +17,14 @@ from hicbayes.support.progress import progress
 
 
 def truths(plan: Plan) -> None:
-    """Draws of the main posterior, then draws of the prior, and last the posterior median."""
+    """Draws of the main posterior, then of the prior for the network and for hydrodynamics, and last the median."""
     campaign, sizes = plan.campaign, plan.campaign.validation
     samples = main_samples(plan)
     draws = posterior_draws(samples, campaign.space.ranges, stream(campaign.seed, "posterior truths")).design.values
     rng = np.random.default_rng(stream(campaign.seed, "prior truths"))
     points: list[np.ndarray] = [
         np.resize(draws, (sizes.posterior_truths, samples.shape[1])),
-        from_unit_cube(rng.random((sizes.prior_truths, samples.shape[1])), campaign.all_priors),
+        from_unit_cube(rng.random((sizes.prior_truths + sizes.hydro_truths, samples.shape[1])), campaign.all_priors),
         np.median(samples, axis=0),
     ]
     save(plan, as_design(np.vstack(points), campaign.space.ranges), schemas.DESIGN, plan.truths)
