@@ -1,6 +1,5 @@
 """The sampler of a finished campaign, against emcee with scikit-learn on the same emulator and data."""
 
-import functools
 import time
 
 import emcee
@@ -10,17 +9,22 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 from benchmarks import Row, cpu_seconds
 from hicbayes.campaign.jobs.posterior import analysis_of
-from hicbayes.design import to_unit_cube
-from hicbayes.inference.limits import Convergence
+from hicbayes.design import samples_of
+from hicbayes.emulator.prediction import to_data
+from hicbayes.inference.likelihood import mean_covariance
+from hicbayes.inference.modes import find_modes
 from hicbayes.inference.posterior import sample
-from verification import PAPER
+from hicbayes.inference.problem import Problem
+from hicbayes.inference.sampler import draw, resample, warm_up
+from hicbayes.physics.priors import to_unit_cube
 
 WALKERS = 300  # the paper's
 
 
-def scikit_learn_processes(emulator):
-    """On the 15 parameters alone, as in the paper, which is the cheaper."""
-    for k in range(emulator.sizes["component"]):
+def scikit_learn_processes(system):
+    """Of the components that the fitted data need. On the parameters alone, as in the paper, which is the cheaper."""
+    emulator = system.emulator
+    for k in np.flatnonzero(to_data(emulator)[:, system.data.fitted.values].any(axis=1)):
         one = emulator.isel(component=k)
         kernel = one.amplitude.item() * RBF(one.lengthscale.values) + WhiteKernel(one.noise.item())
         yield GaussianProcessRegressor(kernel, optimizer=None).fit(one.inputs.values, one.targets.values)
@@ -39,30 +43,39 @@ def run_emcee(log_likelihood, start, steps):
     return sampler
 
 
-def against_emcee(plan):
-    """emcee would need hours to converge. So its cost per step and its autocorrelation time are measured apart."""
-    campaign, analysis = plan.campaign, analysis_of(plan)
-    systems, target = analysis.fitted, analysis.target(campaign.posterior.sigma_th[0])
-    start = time.process_time()
-    model = analysis.model()
-    arguments = model, target, campaign.all_priors, campaign.posterior, [2027]
-    nuts = functools.partial(sample, *arguments, candidates=analysis.candidates)
-    posterior = nuts()
-    from_cold = time.process_time() - start
-    # emcee is timed without its burn-in. Ours is taken out as the difference of two runs, both already compiled.
-    once = cpu_seconds(nuts)
-    start = time.process_time()
-    longer = nuts(Convergence(1.01, 2 * posterior.ess.min()))
-    first = posterior["sample_stats"].lp.size
-    per_draw = (time.process_time() - start - once) / (longer["sample_stats"].lp.size - first)
-    draws = np.stack([longer["posterior"][name].values.T for name in PAPER.variables], axis=-1)
-    draws_per_sample = emcee.autocorr.integrated_time(draws, tol=0).max()  # the same estimator for both
-    steady, ours = 1 / (per_draw * draws_per_sample), first / draws_per_sample / from_cold
+def draws_per_sample(chains):
+    """Of the slowest parameter in [chain, draw, variable], by the same estimator as for emcee."""
+    return emcee.autocorr.integrated_time(chains.swapaxes(0, 1), tol=0).max()
 
-    walkers = to_unit_cube(
-        np.random.default_rng(1).permutation(np.unique(np.concatenate(draws), axis=0))[:WALKERS], campaign.all_priors
-    )
-    processes = [process for system in systems.values() for process in scikit_learn_processes(system.emulator)]
+
+def our_rates(analysis, target, settings):
+    """Effective samples a second after the warm-up and with all of it, and the draws on the unit cube."""
+    start, priors, rng = time.process_time(), analysis.priors, np.random.default_rng(1)
+    model = analysis.model()
+    posterior = sample(model, target, priors, settings, [2027], candidates=analysis.candidates)
+    from_cold = time.process_time() - start
+    draws = to_unit_cube(samples_of(posterior, priors), priors)
+    by_chain = np.stack([posterior["posterior"][name].values for name in priors], axis=-1)
+
+    problem = Problem.of(model, target, priors)
+    mode = find_modes(problem, settings.starts, analysis.candidates, rng)[0]
+    chains = warm_up(problem, mode, settings.chains, settings.warmup, rng)
+    start = time.process_time()
+    more = resample(draw(problem, chains, 2 * settings.draws, rng)[1], rng)[0]
+    steady = more.lp.size / draws_per_sample(more.point) / (time.process_time() - start)
+    return steady, len(draws) / draws_per_sample(by_chain) / from_cold, draws
+
+
+def against_emcee(plan):
+    return race(analysis_of(plan), plan.campaign.posterior)
+
+
+def race(analysis, settings):
+    """emcee would need hours to converge. So its cost per step and its autocorrelation time are measured apart."""
+    systems, target = analysis.fitted, analysis.target(settings.sigma_th[0])
+    steady, ours, draws = our_rates(analysis, target, settings)
+    model, walkers = analysis.model(), np.random.default_rng(1).permutation(np.unique(draws, axis=0))[:WALKERS]
+    processes = [process for system in systems.values() for process in scikit_learn_processes(system)]
     loadings = model.to_points @ model.projection
 
     def full(x):
@@ -77,10 +90,10 @@ def against_emcee(plan):
             / 2
         )
 
-    precision = np.linalg.inv(target.covariance + model.covariance(walkers, np).mean(axis=0))
+    precision = np.linalg.inv(target.covariance + mean_covariance(model, walkers))
 
     def with_fixed_variance(x):
-        residual = model.mean(x, np) - target.z
+        residual = model.mean(x) - target.z
         return -((residual @ precision) * residual).sum(1) / 2
 
     per_step = (
@@ -96,4 +109,4 @@ def against_emcee(plan):
         f"{per_step:.2f} s a step, {steps:.0f} steps a sample",
     )
     for when, rate in ("after warm-up", steady), ("with compiling and warm-up", ours):
-        yield Row(f"{label}, NUTS {when}", f"{rate:.0f} per second", f"{rate / theirs:.0f} times emcee")
+        yield Row(f"{label}, hicbayes {when}", f"{rate:.0f} per second", f"{rate / theirs:.0f} times emcee")

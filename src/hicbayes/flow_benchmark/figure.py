@@ -17,7 +17,7 @@ def scenarios_figure(fits: dict[str, Fit]) -> Figure:
     figure = canvas(11, 4)
     joint, viscosity, summary = figure.subplots(1, 3, sharex=True)
     histogram = np.histogram(fits["reference"].draws.c_eta, 40, PRIORS["c_eta"], density=True)
-    viscosity.stairs(*histogram, fill=True, color=PRIOR_COLOUR, label="Reference, by NUTS")
+    viscosity.stairs(*histogram, fill=True, color=PRIOR_COLOUR, label="Reference, by HMC")
     beside = summary.get_yaxis_transform()
     for row, (name, (posterior, _, checks)) in enumerate(fits.items()):
         ranked = np.sort(posterior.density.values, axis=None)

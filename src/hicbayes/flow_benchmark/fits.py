@@ -22,7 +22,7 @@ CHAINS = Posterior(draws=4000)
 
 class Fit(NamedTuple):
     posterior: xr.Dataset  # on the grid
-    draws: pd.DataFrame  # of NUTS
+    draws: pd.DataFrame  # of the chains
     checks: pd.DataFrame  # by parameter
 
 

@@ -14,6 +14,7 @@ from hicbayes.design.placement import covering
 from hicbayes.observables.classes import Sample
 from hicbayes.observables.cuts import sample_of
 from hicbayes.observables.errors import (
+    Comparison,
     Error,
     compare,
     errors_dataset,
@@ -63,10 +64,10 @@ def _averages(
     )
 
 
-def _check_events(plan: Plan, system: str) -> Iterator[xr.Dataset]:
+def _events_by_point(plan: Plan, system: str, purpose: str, count: int) -> Iterator[xr.Dataset]:
     """Those of one point at a time, since a store can end within a point or hold many."""
-    count, waiting = plan.campaign.events.check, list[xr.Dataset]()
-    for path in plan.event_stores(system, "check"):
+    waiting: list[xr.Dataset] = []
+    for path in plan.event_stores(system, purpose):
         events = join_events([*waiting, read(schemas.EVENTS, path)])
         whole = events.sizes["event"] // count * count
         yield from (events.isel(event=slice(start, start + count)) for start in range(0, whole, count))
@@ -82,7 +83,7 @@ def observables(plan: Plan, system: str, threads: int) -> None:
 
     if plan.branch != FIRST:
         pairs = []
-        for events in _check_events(plan, system):
+        for events in _events_by_point(plan, system, "check", campaign.events.check):
             pairs.append(both_ways(events, plan.learnt(system)))
             checks.append(compare(*pairs[-1], events.block.values, series))
         errors["surrogate"] = surrogate_error(checks)
@@ -107,15 +108,13 @@ def _refuse_if_lost(new: tuple[Sample, Sample], familiar: tuple[Sample, Sample],
 def truth_observables(plan: Plan, system: str, threads: int) -> None:
     points = read(schemas.DESIGN, plan.truths)
     points = points.assign(held_out=("point", np.ones(points.sizes["point"], bool)))
-    network, series, checks = _network(plan), plan.series(system), []
+    campaign, network, series, checks = plan.campaign, _network(plan), plan.series(system), list[Comparison]()
     result, sampling = _averages(plan, network, system, points, "truths", threads)
     errors = {"sampling": sampling}
-    if count := plan.campaign.validation.hydro_truths:
-        events = full_events(plan, system, "truth")
-        for rows in np.arange(events.sizes["event"]).reshape(count, -1)[::-1]:  # they ran from the design's end
-            own = events.isel(event=rows)
-            predicted = network.predict_events(own, plan.learnt(system))
-            checks.append(compare(predicted, sample_of(own, series), own.block.values, series))
+    for events in _events_by_point(plan, system, "truth", campaign.validation.hydro_events):
+        pair = as_averaged(network, events, plan.learnt(system), campaign.space), sample_of(events, series)
+        checks.insert(0, compare(*pair, events.block.values, series))  # they ran from the design's end
+    if checks:
         errors["paired"] = Error(0 * sampling.bias, np.nan_to_num([check.covariance for check in checks]).mean(axis=0))
     result = result.merge(errors_dataset(errors, checks))
     save(plan, result, schemas.OBSERVABLES, plan.truth_observables(system))
