@@ -25,7 +25,7 @@ from hicbayes.cli import main
 from hicbayes.config import assign, load
 from hicbayes.design import samples_of
 from hicbayes.emulator.prediction import predict
-from hicbayes.events.simulation import with_collisions
+from hicbayes.events.simulation import observables_of, with_collisions
 from hicbayes.experiment.measurements import series_of
 from hicbayes.observables.catalogue import MULTIPLICITY
 from hicbayes.observables.classes import class_averages
@@ -107,8 +107,9 @@ def test_truths_from_full_hydrodynamics_run_at_their_own_points_and_are_reported
     np.testing.assert_allclose(
         events.parameters.sel(parameter="k_sat")[::-40], truths.design.sel(variable="k_sat")[3:5]
     )
-    yields = truths.isel(datum=(truths.observable == "dNch_deta") & (truths.centrality_low < 30))
-    misses = abs(yields.check_surrogate.values[:, None] - np.log(yields.value.values[3:5])).mean(axis=-1)
+    yields = ((truths.observable == "dNch_deta") & (truths.centrality_low < 30)).values
+    own = [observables_of(events.isel(event=slice(i, i + 40)), plan.series("XeXe5440")).value[yields] for i in (40, 0)]
+    misses = abs(truths.check_hydro.values[:, None, yields] - np.log(own)).mean(axis=-1)
     assert misses.argmin(axis=1).tolist() == [0, 1]
     assert set(pd.read_csv(plan.folder / "closure_hydro.csv").truths) == {2}
 
