@@ -85,11 +85,11 @@ def estimate(plan: Plan, rule: str, wildcards: Mapping[str, str], on_gpu: bool =
         "observables": lambda: _averages(campaign, points + campaign.observables.held_out, on_gpu),
         "event_averages": lambda: Cost(10 + 3e-4 * sum(campaign.design.points) * sum(campaign.events.per_point), 1.5),
         "import_runs": lambda: Cost(5, 1),
-        "truth_observables": lambda: _averages(campaign, checks.posterior_truths + checks.prior_truths, on_gpu),
-        "emulator": lambda: Cost(5 + 0.35 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
-        "posterior": lambda: Cost(30 + 0.0025 * steps * systems * matrix, inference_gigabytes),
+        "truth_observables": lambda: _averages(campaign, sum(plan.closure_tests), on_gpu),
+        "emulator": lambda: Cost(5 + 0.2 * campaign.emulator.iterations * matrix**1.5, 0.65 + 0.7 * matrix),
+        "posterior": lambda: Cost(8 + 0.0008 * steps * systems * matrix, inference_gigabytes),
         "closure": lambda: Cost(
-            15 + 10 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
+            10 + 1.5 * (int(wildcards["end"]) - int(wildcards["first"])) * systems * matrix, inference_gigabytes
         ),
         "report": lambda: Cost(8 + 6 * systems, inference_gigabytes),
         "validation_report": lambda: Cost(15 + 6 * systems, inference_gigabytes + EVENT_GB * systems * checks.events),

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.linalg
 
-from hicbayes.inference.likelihood import Emulated, mean_covariance
+from hicbayes.inference.likelihood import Emulated, diagonalise, mean_covariance
 from hicbayes.inference.problem import Problem, Region, log_prior, log_share
 from hicbayes.inference.sketch import fit_sketch
 from hicbayes.physics.parameters import ParameterSpace
@@ -30,7 +29,7 @@ class Accuracy(NamedTuple):
     tolerance: float  # in d_M^2. About this part of the draws is lost to the weights
 
 
-ROUGH, CLOSE = Accuracy(600, np.inf), Accuracy(2000, 0.1)
+ROUGH, CLOSE = Accuracy(600, np.inf), Accuracy(2000, 0.2)
 
 
 class StandIn(Protocol):
@@ -96,12 +95,6 @@ def on_device(tree: Any) -> Any:
     )
 
 
-def _diagonalise(fixed: np.ndarray, varying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Axes on which `fixed` is the identity, and the rising diagonal of `varying` on them."""
-    diagonal, axes = scipy.linalg.eigh(varying, fixed)
-    return axes, diagonal.clip(0)
-
-
 class Typical(NamedTuple):
     """Some positions that stand for many, and the model's mean covariance there."""
 
@@ -118,12 +111,12 @@ def approximate(problem: Problem, stand_in: StandIn, typical: Typical) -> Approx
     target, x, own = problem.target, problem.point(typical.positions), typical.covariance
     size, loadings = stand_in.mean_and_size(x, np)[1].mean(), None
     if target.theory is None:
-        whitening, growth = _diagonalise(target.covariance, own / size)
+        whitening, growth = diagonalise(target.covariance, own / size)
     else:  # at a small theory uncertainty, how the model's own error varies matters too
         others = target.covariance + (x[:, -1] ** 2).mean() * target.theory
-        axes, variances = (part[..., -_MODEL_DIRECTIONS:] for part in _diagonalise(others, own))
+        axes, variances = (part[..., -_MODEL_DIRECTIONS:] for part in diagonalise(others, own))
         leading = others @ axes * np.sqrt(variances)
-        whitening, growth = _diagonalise(target.covariance + own - leading @ leading.T, target.theory)
+        whitening, growth = diagonalise(target.covariance + own - leading @ leading.T, target.theory)
         loadings = whitening.T @ leading / np.sqrt(size)
     log_normalisation = np.linalg.slogdet(whitening)[1] - len(growth) * np.log(2 * np.pi) / 2
     along, z = stand_in.along(whitening), target.z @ whitening

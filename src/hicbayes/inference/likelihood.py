@@ -48,18 +48,25 @@ class Emulated(NamedTuple):
     def mean(self, x: np.ndarray) -> np.ndarray:
         return self.from_components(self.processes.mean(self.in_design(x)), x)
 
-    def covariance(self, x: np.ndarray) -> Iterator[np.ndarray]:
-        """[k, k] at each point in turn, since those of all points may not fit into memory."""
+    def errors(self, x: np.ndarray) -> Iterator[np.ndarray]:
+        """Independent ones, as [error, k], at each point in turn. Those of all points may not fit into memory."""
         variances, axes = np.linalg.eigh(self.correlation)
         root, loadings = (axes * np.sqrt(variances.clip(0))).T, self.to_points @ self.projection
-        for error in np.sqrt(self.processes.variance(self.in_design(x))):
-            independent = (root * error) @ loadings
-            yield independent.T @ independent
+        return ((root * error) @ loadings for error in np.sqrt(self.processes.variance(self.in_design(x))))
+
+    def covariance(self, x: np.ndarray) -> Iterator[np.ndarray]:
+        return (errors.T @ errors for errors in self.errors(x))
 
 
 def mean_covariance(model: Any, x: np.ndarray) -> np.ndarray:
     """The model's own, over the points x."""
     return sum(model.covariance(x)) / np.float64(len(x))
+
+
+def diagonalise(fixed: np.ndarray, varying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Axes on which `fixed` is the identity, and the rising diagonal of `varying` on them."""
+    diagonal, axes = scipy.linalg.eigh(varying, fixed)
+    return axes, diagonal.clip(0)
 
 
 def gaussian_terms(residual: np.ndarray, covariance: np.ndarray) -> tuple[Any, Any]:

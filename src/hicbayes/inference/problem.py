@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from hicbayes.inference.likelihood import Target, gaussian_terms
+from hicbayes.inference.likelihood import Emulated, Target, diagonalise, gaussian_terms
 from hicbayes.physics.priors import Priors, prior_box
 
 _REGION_DEGREES = 5  # of freedom: heavy tails give the regions soft borders
@@ -60,8 +60,24 @@ class Problem(NamedTuple):
         return np.log(free / (1 - free))
 
 
+def _in_the_space_of_the_errors(model: Emulated, target: Target, x: np.ndarray) -> np.ndarray:
+    """As `exact`, by Woodbury's identity, which factors a matrix of the components' size in place of the data's."""
+    axes, growth = diagonalise(target.covariance, 0 * target.covariance if target.theory is None else target.theory)
+    model, terms, count = model._replace(projection=model.projection @ axes), [], len(model.correlation)
+    constant = np.linalg.slogdet(axes)[1] - (len(growth) - count) * np.log(2 * np.pi) / 2
+    for point, residual, errors in zip(x, model.mean(x) - target.z @ axes, model.errors(x), strict=True):
+        weight = (1 + growth * point[-1] ** 2) ** -0.5
+        pulls, errors = residual * weight, errors * weight
+        explained, inner = gaussian_terms(errors @ pulls, np.eye(count) + errors @ errors.T)
+        distance = pulls @ pulls - explained
+        terms.append((distance, constant + np.log(weight).sum() + inner + (explained - distance) / 2))
+    return np.transpose(terms)
+
+
 def exact(model: Any, target: Target, x: np.ndarray) -> np.ndarray:
     """The squared distance and the log likelihood, as [2, sample], at points x[sample, variable] of the unit cube."""
+    if isinstance(model, Emulated) and len(model.correlation) < len(target.z):
+        return _in_the_space_of_the_errors(model, target, x)
     terms = []
     for point, mean, own in zip(x, model.mean(x), model.covariance(x), strict=True):
         covariance = target.covariance + own

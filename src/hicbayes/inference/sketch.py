@@ -12,7 +12,7 @@ from hicbayes.emulator.prediction import Coordinates, Processes
 from hicbayes.inference.likelihood import Emulated
 
 KEPT = (4, 16, 64, 256)  # components; few choices, since each compiles anew
-_SIZE_COMPONENTS = 4
+_SIZE_COMPONENTS, _PROBES = 4, 8
 
 
 class Means(NamedTuple):
@@ -75,9 +75,10 @@ def fit_sketch(model: Emulated, x: np.ndarray, whitening: np.ndarray, tolerance:
         model.to_points @ model.projection @ whitening,
     )
     order = scipy.linalg.qr((means - means.mean(axis=0)) * np.linalg.norm(loadings, axis=1), mode="r", pivoting=True)[1]
-    # The size is the trace of the covariance along the axes, as far as a few components give it.
-    few = order[:_SIZE_COMPONENTS]
-    size = processes.only(few).variance(x) @ (loadings[few] ** 2).sum(axis=1)
+    # The size is the trace of the covariance along the axes, as far as its largest few terms give it.
+    weights = (loadings**2).sum(axis=1)
+    few = np.argsort(-processes.variance(x[:_PROBES]).mean(axis=0) * weights)[:_SIZE_COMPONENTS]
+    size = processes.only(few).variance(x) @ weights[few]
     outputs, (_, first) = (
         np.column_stack([means, np.log(size / np.median(size))]),
         Means.of(processes, order[:1]).features(seen, np),
