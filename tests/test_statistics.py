@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import arviz
 import gpytorch
+import jax
 import numpy as np
 import pytest
 import torch
@@ -19,7 +20,7 @@ from hicbayes.config import Campaign, Emulator, Likelihood, Posterior, load
 from hicbayes.design import latin_hypercube, samples_of
 from hicbayes.design.placement import covering
 from hicbayes.emulator.fitting import evidence_loss, fit, hyperparameters, tune
-from hicbayes.emulator.prediction import emulate, on_held_out, predict, processes, summarise, to_data
+from hicbayes.emulator.prediction import Coordinates, emulate, on_held_out, predict, processes, summarise, to_data
 from hicbayes.experiment.measurements import measurements
 from hicbayes.inference.analysis import Analysis, Emulation
 from hicbayes.inference.approximation import Plain, Typical, approximate
@@ -96,6 +97,14 @@ def toy():
         covariance=(("source", "datum", "other_datum"), [wiggle @ wiggle.T]),
     )
     return model, data, observables, fit(observables, SPACE, Emulator())
+
+
+@pytest.mark.parametrize("viscosity", ["paper", "duke", "jetscape"])
+def test_the_chains_have_a_gradient_at_the_corners_of_the_prior_in_single_precision(viscosity):
+    space, rng = load(settings={"model.viscosity": viscosity}).space, np.random.default_rng(1)
+    coordinates = Coordinates.around(x := rng.random((500, len(space.variables))), space)
+    gradient = jax.jit(jax.grad(lambda x: coordinates.of(x, jax.numpy).sum()))(x.round().astype(np.float32))
+    assert np.isfinite(gradient).all()
 
 
 def test_the_emulator_finds_the_components_and_learns_them(toy):

@@ -183,8 +183,8 @@ def stand_in_near(
     if not isinstance(model, Emulated):
         return Plain(model), typical
     covariance = target.covariance + typical.covariance
-    if target.theory is not None:
-        covariance += (problem.point(typical.positions)[:, -1] ** 2).mean() * target.theory
+    if target.theory is not None:  # the sketch must also hold where that is small
+        covariance += (problem.point(typical.positions)[:, -1] ** 2).min() * target.theory
     a, b, c = rng.choice(positions, (3, accuracy.points))
     around = problem.point(a + rng.uniform(0, 0.7, (accuracy.points, 1)) * (b - c))
     sketch = fit_sketch(model, around, np.linalg.inv(np.linalg.cholesky(covariance)).T, accuracy.tolerance)

@@ -28,7 +28,7 @@ from hicbayes.inference.modes import Mode
 from hicbayes.inference.problem import Problem, exact, log_prior, log_share
 
 _TRAJECTORIES_A_CALL = 10
-_FIRST_STEP_SIZE, _ACCEPTANCE = 0.4, 0.8
+_FIRST_STEP_SIZE, _ACCEPTANCE = 0.4, 0.85
 _DURATION = 2.2  # of a trajectory, in standard deviations of the widest direction
 _MOST_LEAPFROG_STEPS = 64  # on average
 _NEGLIGIBLE_LOG_WEIGHT = -5

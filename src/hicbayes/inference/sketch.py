@@ -12,7 +12,7 @@ from hicbayes.emulator.prediction import Coordinates, Processes
 from hicbayes.inference.likelihood import Emulated
 
 KEPT = (4, 16, 64, 256)  # components; few choices, since each compiles anew
-_SIZE_COMPONENTS, _PROBES = 4, 8
+_SIZE_COMPONENTS, _PROBES = 6, 8
 
 
 class Means(NamedTuple):

@@ -105,8 +105,8 @@ class Paper(Viscosity):
         s_h, t_q = p.delta_eta_over_s_h / hadronic_rise(self.T_STAR), p.t_h + p.w_min
         hadronic, plasma = s_h * hadronic_rise(xp.minimum(temperature, p.t_h)), p.s_q * xp.maximum(temperature - t_q, 0)
         distance = temperature - p.t_zeta_max
-        # The bound on the exponent only prevents an overflow where zeta/s is already below 1e-80.
-        width = 2 * p.zeta_width / (1 + xp.exp(xp.minimum(p.a_zeta * distance / p.zeta_width, 100)))
+        # The bound on the exponent prevents an overflow of gradients in single precision, where zeta/s is below 1e-25.
+        width = 2 * p.zeta_width / (1 + xp.exp(xp.minimum(p.a_zeta * distance / p.zeta_width, 30)))
         return p.eta_over_s_min + hadronic + plasma, p.zeta_over_s_max / (1 + (distance / width) ** 2)
 
 
