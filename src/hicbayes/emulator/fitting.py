@@ -67,13 +67,13 @@ def evidence_loss(process: Process) -> torch.Tensor:
 def tune(x: np.ndarray, z: np.ndarray, iterations: int) -> Process:
     process = Process(torch.tensor(x), torch.tensor(z))
     free = list(process.parameters())
-    start = [tensor.detach().clone() for tensor in free]
+    start = torch.nn.utils.parameters_to_vector(free).detach()
     optimiser = torch.optim.LBFGS(free, max_iter=iterations, tolerance_change=1e-4, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         # A wide log-normal prior keeps the kernel matrix well conditioned.
-        penalty = sum(((tensor - first) ** 2).sum() for tensor, first in zip(free, start, strict=True)) / (8 * len(x))
+        penalty = ((torch.nn.utils.parameters_to_vector(free) - start) ** 2).sum() / (8 * len(x))
         penalty.backward()
         return penalty.detach() + evidence_loss(process)
 

@@ -59,11 +59,12 @@ class Processes(NamedTuple):
     def _kernels(self, x: np.ndarray, dtype: type = float) -> Iterator[tuple[slice, int, np.ndarray]]:
         """Some rows of x[sample, variable], a component, and Eq. 21 between them and the inputs."""
         # With the square multiplied out, the exponent is a single matrix product.
-        right = np.vstack([self.inputs.T, np.ones((2, len(self.inputs)))], dtype=dtype)
+        right: np.ndarray = np.vstack([self.inputs.T, np.ones((2, len(self.inputs)))], dtype=dtype)
         for first in range(0, len(x), _POINTS_AT_ONCE):
             rows = slice(first, first + _POINTS_AT_ONCE)
             seen = self.coordinates.of(x[rows])
-            left, squares = np.ones((len(seen), len(right)), dtype), self.precision @ seen.T**2
+            left: np.ndarray = np.ones((len(seen), len(right)), dtype)
+            squares = self.precision @ seen.T**2
             for k, precision in enumerate(self.precision):
                 left[:, :-2], left[:, -2], right[-1] = seen * precision, -squares[k] / 2, self.offset[k]
                 exponent = left @ right
