@@ -1,5 +1,6 @@
 """Eqs. 23-24: a Gaussian likelihood, of which a model gives the mean and a part of the covariance."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Emulated(NamedTuple):
 
 def mean_covariance(model: Any, x: np.ndarray) -> np.ndarray:
     """The model's own, over the points x."""
-    return sum(model.covariance(x)) / np.float64(len(x))
+    return functools.reduce(np.add, model.covariance(x)) / len(x)
 
 
 def diagonalise(fixed: np.ndarray, varying: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
