@@ -16,12 +16,23 @@ from hicbayes.config import validate
 from hicbayes.config.paths import with_paths
 from hicbayes.design import samples_of
 from hicbayes.emulator.prediction import predict, space_of, thinned
+from hicbayes.inference.problem import exact
 from hicbayes.physics.parameters import ParameterSpace
 from hicbayes.physics.priors import density, to_unit_cube
 from hicbayes.store import schemas
 from hicbayes.store.files import read, read_tree
 from hicbayes.support.errors import HicbayesError, suggestion
 from hicbayes.support.progress import log
+
+REFERENCE = Path(__file__).parent.parent / "data" / "reference"  # which scripts/pack_reference.py writes
+
+
+def _folder_of(name: str | os.PathLike[str]) -> Path:
+    """A campaign of the user's comes before the one in the package. A folder with only its figures does not."""
+    places = [Path(name), Path("results") / name]
+    if str(name) == REFERENCE.name:
+        return next((place for place in places if (place / "posterior").is_dir()), REFERENCE)
+    return places[0] if places[0].is_dir() else places[1]
 
 
 class FinishedCampaign:
@@ -31,7 +42,7 @@ class FinishedCampaign:
     """
 
     def __init__(self, folder: str | os.PathLike[str]):
-        self.folder = Path(folder) if Path(folder).is_dir() else Path("results") / folder
+        self.folder = _folder_of(folder)
         record = last_result(self.folder)
         self.posterior: xr.DataTree = read_tree(schemas.POSTERIOR, store_of(self.folder, record, record.posterior))
         """The main fit, in ArviZ's layout."""
@@ -48,8 +59,9 @@ class FinishedCampaign:
         self.failed = list(record.failed)
         """The checks that the main fit has failed."""
         if self.failed:
+            page = self.folder / "report.html"
             log.warning(
-                f"This campaign has failed these checks: {', '.join(self.failed)}. See {self.folder / 'report.html'}"
+                f"This campaign has failed these checks: {', '.join(self.failed)}." + f" See {page}" * page.exists()
             )
 
     def samples(self) -> pd.DataFrame:
@@ -96,10 +108,9 @@ class FinishedCampaign:
         return xr.concat(parts, "datum").assign_coords(system=("datum", systems))
 
     @functools.cached_property
-    def _inference(self) -> tuple[Any, Any]:
+    def _inference(self) -> tuple[Any, Any, Any]:
         """The priors and the likelihood of the main fit, with the data files as they were at its start."""
         from hicbayes.campaign.jobs.posterior import analysis_from  # JAX
-        from hicbayes.inference.problem import Problem, on_device
 
         def found(path: Path) -> str:
             is_snapshot = "source" in self.posterior.attrs
@@ -110,20 +121,13 @@ class FinishedCampaign:
         campaign = validate(with_paths(json.loads(self.posterior.attrs["config"]), found))
         analysis = analysis_from(campaign, self._stores)
         target = analysis.target(campaign.posterior.sigma_th[0])
-        return analysis.priors, on_device(Problem(analysis.model(), target, np.eye(len(analysis.priors))))
+        return analysis.priors, analysis.model(), target
 
     def log_posterior(self, points: Any) -> np.ndarray:
         """[point]: ln(likelihood times prior density) of the main fit, in its variables; -inf outside the prior."""
-        import jax
-
-        from hicbayes.inference.problem import exact
-
-        (priors, problem), table = self._inference, self._completed(points)
+        (priors, model, target), table = self._inference, self._completed(points)
         with np.errstate(divide="ignore"):
             result = np.log([density(table[name].to_numpy(), prior) for name, prior in priors.items()]).sum(axis=0)
         if (inside := np.isfinite(result)).any():
-            with jax.enable_x64():
-                result[inside] += exact(
-                    problem, problem.position(to_unit_cube(table[list(priors)].to_numpy()[inside], priors))
-                )[1]
+            result[inside] += exact(model, target, to_unit_cube(table[list(priors)].to_numpy()[inside], priors))[1]
         return result

@@ -17,14 +17,14 @@ from hicbayes.support.progress import progress
 
 
 def truths(plan: Plan) -> None:
-    """Draws of the main posterior, then draws of the prior, and last the posterior median."""
+    """Draws of the main posterior, then of the prior for the network and for hydrodynamics, and last the median."""
     campaign, sizes = plan.campaign, plan.campaign.validation
     samples = main_samples(plan)
     draws = posterior_draws(samples, campaign.space.ranges, stream(campaign.seed, "posterior truths")).design.values
     rng = np.random.default_rng(stream(campaign.seed, "prior truths"))
     points: list[np.ndarray] = [
         np.resize(draws, (sizes.posterior_truths, samples.shape[1])),
-        from_unit_cube(rng.random((sizes.prior_truths, samples.shape[1])), campaign.all_priors),
+        from_unit_cube(rng.random((sizes.prior_truths + sizes.hydro_truths, samples.shape[1])), campaign.all_priors),
         np.median(samples, axis=0),
     ]
     save(plan, as_design(np.vstack(points), campaign.space.ranges), schemas.DESIGN, plan.truths)
@@ -33,7 +33,6 @@ def truths(plan: Plan) -> None:
 def closures(plan: Plan, numbers: range, output: Path) -> None:
     from hicbayes.campaign.jobs.posterior import analysis_of
     from hicbayes.inference.closure import CALIBRATION_SIGMA_TH, Truths, closure, on_held_out_points
-    from hicbayes.inference.problem import on_device
 
     campaign, analysis = plan.campaign, analysis_of(plan)
     # The truths have no nonflow, and their theory uncertainty is known.
@@ -43,7 +42,7 @@ def closures(plan: Plan, numbers: range, output: Path) -> None:
         known = {name: read(schemas.OBSERVABLES, plan.truth_observables(name)) for name in campaign.systems}
     else:
         analysis, known = on_held_out_points(analysis)
-    model, results = on_device(analysis.model()), []
+    model, results = analysis.model(), []
     with progress("closure", len(numbers), "test") as bar:
         for number in numbers:
             sigma_th = 0.0 if number < plan.closure_tests[0] else CALIBRATION_SIGMA_TH
