@@ -51,7 +51,9 @@ def test_each_region_has_its_own_size(size_limit, coupled_radii):
     now, (top, left) = reader.slices(), np.array(fluid.shape) // 2 - 100
     for radius, centre in (2, 30), (5, 130):
         cell = 0, 0, top + 100, left + centre
-        assert float(now.fields[0][cell]) == pytest.approx(radius, abs=0.2)  # the rim's gradient is too steep for Eq. 12
+        assert float(now.fields[0][cell]) == pytest.approx(
+            radius, abs=0.2
+        )  # the rim's gradient is too steep for Eq. 12
         assert bool(now.coupled[cell]) == (radius in coupled_radii)
 
 

@@ -18,6 +18,7 @@ def assert_passed(results):
         exact_flows.bjorken,
         exact_flows.gubser,
         exact_flows.energy_balance,
+        exact_flows.entropy_balance,
         hadronisation.direct_sum,
         hadronisation.monte_carlo,
         hadronisation.conservation,

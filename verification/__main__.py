@@ -21,7 +21,7 @@ from verification import (
 )
 
 PAGE = ROOT / "docs" / "verification.md"
-CONVERGENCE_EVENTS = 100
+CONVERGENCE_EVENTS = 400
 
 
 def markdown(results):
@@ -39,7 +39,12 @@ def markdown(results):
 def exact(processes):
     plots.gubser().savefig(PAGE.parent / "images" / "gubser.png", dpi=100)
     checks = [textbook.equations, exact_flows.bjorken, exact_flows.gubser, exact_flows.energy_balance]
-    checks += [hadronisation.direct_sum, hadronisation.monte_carlo, hadronisation.conservation]
+    checks += [
+        exact_flows.entropy_balance,
+        hadronisation.direct_sum,
+        hadronisation.monte_carlo,
+        hadronisation.conservation,
+    ]
     return markdown([result for check in checks for result in check()])
 
 

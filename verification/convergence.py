@@ -20,9 +20,10 @@ VARIANTS = {
     "dx = 0.28 fm": Model(dx=0.28),
     "default": Model(),
     "dx = 0.07 fm": Model(dx=0.07),
+    "no coarsening": Model(coarsening=False),
     "half step": Model(courant=Model().courant / 2),
     "loose regulator": Model(regulator=Regulator(shear=1, bulk=0.5, dilute=1e-4)),
-    "double margin": Model(margin=2 * Model().margin),
+    "margin of 4 fm": Model(margin=4),
 }
 UNFITTED = ("v5_2", "v2_4", "nsc_3_2", "nsc_4_3")
 

@@ -34,9 +34,9 @@ def bjorken_solution(matter, e_0, times):
 
 
 def bjorken():
-    """The centre of a plateau that is wider than light can cross."""
+    """The centre of a plateau that is wider than light can cross. Heun's error grows as the square of the step."""
     times, results = [1.0, 2.0, 4.0, 8.0], []
-    for label, courant, limit in ("default step", Model().courant, None), ("half the step", Model().courant / 2, 1e-3):
+    for label, courant, limit in ("default step", Model().courant, 4e-3), ("half the step", Model().courant / 2, 1e-3):
         matter = matter_at(courant=courant, freeze_out="isothermal", t_freeze_out=0.165)
         centres = [
             State(*(field[64, 64] for field in state))
@@ -127,14 +127,9 @@ def gubser():
         for name, error, limit in zip(("T", "u", "shear stress"), errors[-1], (0.005, 0.005, 0.03), strict=False):
             results.append(Result(f"{label} Gubser flow at dx = 0.05 fm: {name}", error, limit))
         order = np.polyfit(np.log(spacings), np.log(errors[:, 0]), 1)[0]
-        results.append(
-            Result(
-                f"{label} Gubser flow: order of convergence of T, less 2",
-                order - 2,
-                None if viscosity else 0.4,
-                percent=False,
-            )
-        )
+        expected, limit = (1.5, 0.5) if viscosity else (2, 0.4)  # the viscous terms' time derivative is of first order
+        what = f"{label} Gubser flow: order of convergence of T, less {expected}"
+        results.append(Result(what, order - expected, limit, percent=False))
     return results
 
 
@@ -156,3 +151,13 @@ def energy_balance():
             0.002,
         )
     ]
+
+
+def entropy_balance():
+    """A smooth, ideal fluid keeps its entropy, through every change of its grid and out through its surface."""
+    ideal = PAPER.point(eta_over_s_min=1e-4, delta_eta_over_s_h=0, s_q=0, zeta_over_s_max=0)
+    matter, (x, y) = matter_at(ideal, freeze_out="isothermal", t_freeze_out=0.1), plane(160, Model().dx)
+    (outcome,) = run_batch([Event(matter, 200 * np.exp(-(x**2) / 8 - y**2 / 14))])
+    coupled = outcome.history.initial_entropy * (1 - outcome.history.decoupled_fraction)
+    what = "Entropy of an ideal fluid through its surface, on coarsening grids, against the initial entropy"
+    return [Result(what, outcome.final_entropy / coupled - 1, 0.005)]

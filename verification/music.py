@@ -24,8 +24,8 @@ HADRONS = {"dN_dy": 0.01, "mean_pT_GeV": 0.005, "v2": 0.02, "v3": 0.03, "v4": 0.
 LEAST_FLOW_TOLERANCE = 0.0005
 
 
-def run(reference, *assignments):
-    """The fields and the event."""
+def run(reference, *assignments, fields=True):
+    """The fields, or else the event, which then takes the default path, on coarsening grids."""
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         np.save(out / "e0.npy", reference["e0"].T)
@@ -35,10 +35,11 @@ def run(reference, *assignments):
             "out": out,
             "device": DEVICE.name,
         }
-        options["snapshots"] = ",".join(map(str, reference["tau"]))
+        if fields:
+            options["snapshots"] = ",".join(map(str, reference["tau"]))
         flags = [f"--{name}={value}" for name, value in options.items()] + [f"--set={text}" for text in assignments]
         main(["evolve", str(out / "e0.npy"), *flags])
-        return xr.load_dataset(out / "fields.zarr"), xr.load_dataset(out / "events.zarr")
+        return xr.load_dataset(out / ("fields.zarr" if fields else "events.zarr"))
 
 
 def _hadron_results(label, event, table, held):
@@ -57,7 +58,7 @@ def _hadron_results(label, event, table, held):
 def compare(path):
     reference, table = np.load(path), pd.read_csv(path.with_name(f"{path.stem}_observables.csv"))
     label = f"MUSIC, b = {reference['b']:g} fm"
-    fields, event = run(reference)
+    fields, event = run(reference), run(reference, fields=False)
     fields, results = fields.sel(x=reference["x"], y=reference["x"], method="nearest").transpose("tau", "x", "y"), []
     for name, (parts, tolerance) in FIELDS.items():
         found, expected = np.array([fields[key] for key in parts]), np.array([reference[key] for key in parts.values()])
@@ -69,7 +70,7 @@ def compare(path):
         results.append(Result(f"{label}: {name}", max(errors), tolerance))
     results += _hadron_results(label, event, table[table.delta_f == "none"], held=True)
     if (table.delta_f == "shear").any():
-        _, event = run(reference, "model.shear_delta_f=true")
+        event = run(reference, "model.shear_delta_f=true", fields=False)
         results += _hadron_results(
             f"{label}, shear delta-f (clipped in MUSIC)", event, table[table.delta_f == "shear"], held=False
         )

@@ -28,7 +28,7 @@ def gubser():
 def against_music():
     reference = np.load(music.FOLDER / "b7.5_shear_bulk.npz")
     fields, figure, middle = (
-        music.run(reference)[0].sel(y=0, method="nearest"),
+        music.run(reference).sel(y=0, method="nearest"),
         canvas(10, 2.9),
         len(reference["x"]) // 2,
     )
