@@ -3,11 +3,11 @@ seed: 1
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]
 
 model:
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 design:
   points: 400
-  posterior_points: 1100 # the second round
+  posterior_points: 800 # the second round
   ranges: {sigma_n: [0.25, 0.6]} # fm; wider than the prior, for `narrow_nucleons`
 
 events:

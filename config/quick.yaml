@@ -5,7 +5,7 @@ device: auto
 systems: [PbPb5020]
 
 model:
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 design:
   points: 480 # of the Latin hypercube

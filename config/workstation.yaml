@@ -3,11 +3,11 @@ seed: 1
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]
 
 model:
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 design:
   points: 400
-  posterior_points: 1100 # the second round
+  posterior_points: 800 # the second round
 
 events:
   per_point: 12
@@ -35,6 +35,11 @@ posterior:
   sigma_th: [0.2, 0.1, 0.3]
   chains: 4
   draws: 1000
+
+validation:
+  prior_truths: 300
+  hydro_truths: 20
+  hydro_events: 160
 
 # Each is a change to the settings above. docs/scenarios.md explains them.
 scenarios:

@@ -31,7 +31,7 @@ def _events(plan: Plan, wildcards: Mapping[str, str], on_gpu: bool) -> Cost:
         return Cost(
             45 + 0.12 * blocks + 0.0056 * count * max(1, 0.14 / dx) ** 2.6, 0.5 + CUDA_HOST_GB + EVENT_GB * count
         )
-    return Cost(3 + 0.08 * blocks + 0.045 * count * (0.28 / dx) ** 2.6, 0.5 + EVENT_GB * count)
+    return Cost(3 + 0.08 * blocks + 0.015 * count * (0.28 / dx) ** 2, 0.5 + EVENT_GB * count)
 
 
 def _image(campaign: Campaign) -> Cost:

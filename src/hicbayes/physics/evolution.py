@@ -12,7 +12,7 @@ from hicbayes.kernels.device import Array
 from hicbayes.kernels.program import STRIP_HEIGHT
 from hicbayes.physics.freezeout.decoupling import Reader, Slices
 from hicbayes.physics.freezeout.surface import Surface, SurfaceFinder
-from hicbayes.physics.hydro.fluid import THIN, Fluid
+from hicbayes.physics.hydro.fluid import THIN, Fluid, Move
 from hicbayes.physics.hydro.layout import Spans, overlap
 from hicbayes.physics.hydro.scheme import State
 from hicbayes.physics.hydro.spacing import next_spacings
@@ -111,7 +111,7 @@ def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int,
 
     reader = Reader(fluid, fluid.tau[None], fluid.lag[None])
     reader.read(0)
-    slices, moves = reader.slices(), []
+    slices, moves = reader.slices(), list[Move]()
     tally = _tally(
         slices, slices.coupled[0] | (fluid.field(fluid.now, "energy") > (THIN / 10 if shape else THIN)), fluid
     )

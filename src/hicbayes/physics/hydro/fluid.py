@@ -1,11 +1,12 @@
 """A batch of events, each with its own clock and grid spacing, of which only the cells that matter are evolved."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT, Kernel, Strip
@@ -58,9 +59,11 @@ class Fluid:
     host, and have an entry for each row.
     """
 
-    def __init__(
-        self, starts: Sequence[Start], tables: np.ndarray, table_of: Sequence[int], model: Model, device: Device
-    ):
+    shape: tuple[int, int]  # (ny, nx)
+    strips: Array
+    _newest: int  # which of the first two levels is `now`. The third is Heun's trial
+
+    def __init__(self, starts: Sequence[Start], tables: np.ndarray, table_of: ArrayLike, model: Model, device: Device):
         self.model, self.device, xp = model, device, device.xp
         self.events, self._table_of = np.arange(len(starts)), np.asarray(table_of)
         self.tau, self.dx = np.array([start.tau for start in starts], float), np.full(len(starts), model.dx)
@@ -101,7 +104,7 @@ class Fluid:
     def kernel(self, kernel: Callable[..., Kernel]) -> Callable[..., None]:
         return _compiled(self.device.build, kernel, self.model.coefficients.phi_7_scale, self.model.regulator)
 
-    def upload(self, scalars: Sequence[Any]) -> Array:
+    def upload(self, scalars: Iterable[Any]) -> Array:
         """From fields [..., row] on the host to [..., row, field] on the device."""
         together = np.stack(np.broadcast_arrays(*scalars), axis=-1)
         return self.device.xp.asarray(np.ascontiguousarray(together, self.device.real))
