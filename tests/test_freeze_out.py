@@ -94,8 +94,9 @@ def test_a_failure_names_the_seed_the_parameters_and_the_cure(monkeypatch):
 
 def test_a_droplet_on_a_coarse_grid_does_not_stop_a_campaign():
     point = PAPER.point(k_sat=0.96, sigma_n=0.36, eta_over_s_min=0.22, c_kn=3.2, t_chem=0.16, zeta_over_s_max=0.01)
-    block = Block(SYSTEMS["XeXe5440"], 4, (1, 4060389499, 1015983123, 0, 2, 4), 0)
-    droplet = simulate([Run(block, point)], Model(dx=0.5), "cpu").isel(event=3)
+    droplet = simulate([Run(Block(SYSTEMS["XeXe5440"], 400, (1,), 0), point, (394,))], Model(dx=0.8), "cpu").isel(
+        event=0
+    )
     assert 0 < droplet.final_entropy < 0.7 * droplet.initial_entropy * (1 - droplet.decoupled_fraction) < 5
 
 

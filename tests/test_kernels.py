@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from mock_gpu import MOCK_GPU
+from mock_gpu import COUNTS, MOCK_GPU, new_mock_gpu
 
 from hicbayes.config import load
 from hicbayes.events import simulation as events
@@ -15,6 +15,7 @@ from hicbayes.kernels.device import CPU, REFERENCE, select_device
 from hicbayes.kernels.symbols import Program
 from hicbayes.physics.collision import Matter, run_events
 from hicbayes.physics.hadronic.lists import load_hadrons
+from hicbayes.physics.hydro.fluid import Fluid
 from hicbayes.physics.model import Model
 from hicbayes.physics.nuclei.collisions import join
 from hicbayes.physics.nuclei.systems import SYSTEMS
@@ -105,6 +106,31 @@ def test_one_batch_of_a_gpu_holds_points_that_a_cpu_runs_apart(request, card, mo
     found = events.simulate(runs, model, "gpu")
     assert_same_events(*(one.spectrum.fillna(one.spectrum_tail).values for one in (found, expected)))
     assert relative_l2(*expected.final_entropy.values.reshape(2, 2)) > 1e-3
+
+
+def calls_of_a_job(monkeypatch, points, copies):
+    """Of one event, so many times at each of so many points. These differ too little to change the number of grids."""
+    device, regrid = new_mock_gpu(), Fluid.regrid
+    monkeypatch.setattr(events, "select_device", lambda name: device)
+    monkeypatch.setattr(Fluid, "regrid", lambda *arguments: COUNTS.update(["grids"]) or regrid(*arguments))
+    block = Block(SYSTEMS["XeXe5440"], 10, (1,), 0)
+    COUNTS.clear()
+    events.simulate(
+        [events.Run(block, PAPER.point(s_q=1 + 1e-6 * i), (5,) * copies) for i in range(points)], Model(dx=0.4)
+    )
+    monkeypatch.undo()
+    return COUNTS.copy()
+
+
+def test_a_gpu_is_called_for_each_grid_and_point_and_hardly_for_each_event(monkeypatch):
+    """Budgets, which keep a job near a tenth of the calls of version 0.4.0."""
+    one, more_events, more_points = (calls_of_a_job(monkeypatch, *size) for size in [(1, 2), (1, 5), (3, 2)])
+    assert one["compilations"] == more_events["compilations"] == more_points["compilations"] == len(SOURCES)
+    budgets = {"launches": (300, 100, 80, 1), "synchronisations": (10, 5, 1, 0), "transfers": (25, 6, 3, 0)}
+    for name, (of_job, of_grid, of_point, of_event) in budgets.items():
+        assert 0 < one[name] <= of_job + of_grid * one["grids"] + of_point + 2 * of_event
+        assert more_events[name] - one[name] <= 3 * of_event
+        assert more_points[name] - one[name] <= 2 * of_point + 4 * of_event
 
 
 @pytest.mark.gpu

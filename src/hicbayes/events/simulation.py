@@ -110,7 +110,7 @@ def _simulate(runs: Sequence[Run], model: Model, device_name: str) -> xr.Dataset
         ]
     )
     origin = [(run, i) for run in runs for i in run.places]
-    # A batch's grid fits its largest event. So the blocks of one point are merged, by centrality.
+    # The blocks of one point are merged, by centrality, so that a group holds events of like size.
     points = list(dict.fromkeys(run.parameters for run in runs))
     point = np.repeat([points.index(run.parameters) for run in runs], [len(run.places) for run in runs])
     order = np.lexsort((np.array([i / run.block.events for run, i in origin]), point))

@@ -25,6 +25,20 @@ class Device(NamedTuple):
     to_host: Callable[[Array], np.ndarray]
     batch_cells: int  # how many grid cells to evolve at once
 
+    def upload(self, *arrays: np.ndarray) -> list[Array]:
+        """From the host, in one transfer, with floats as `real`."""
+        own = [np.ascontiguousarray(one, self.real if one.dtype.kind == "f" else None) for one in arrays]
+        if self.xp is np:
+            return own
+        starts = np.cumsum([0, *(-(-one.nbytes // 8) * 8 for one in own)]).tolist()
+        packed = np.zeros(starts[-1], np.uint8)
+        for one, start in zip(own, starts, strict=False):
+            packed[start : start + one.nbytes] = one.reshape(-1).view(np.uint8)
+        sent = self.xp.asarray(packed)
+        return [
+            sent[at : at + one.nbytes].view(one.dtype).reshape(one.shape) for one, at in zip(own, starts, strict=False)
+        ]
+
 
 # A CPU batch fits the cache, yet is large enough to hide Python's cost per step.
 CPU = Device("cpu", np, scipy.ndimage, np.float32, cpu.build, cpu.add_products, np.asarray, batch_cells=20_000)

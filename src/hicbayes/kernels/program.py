@@ -1,8 +1,8 @@
 """What a kernel is: a function of one cell's neighbourhood, and the memory that it reads.
 
 A grid is an array [event, y, field, x], so that the fields of one row lie together. A kernel runs on a list of strips,
-each STRIP_HEIGHT rows high and a multiple of STRIP_UNIT cells long. Tables are an array [table, column, row], and scalars
-an array [event, scalar].
+each STRIP_HEIGHT rows high and a multiple of STRIP_UNIT cells long. Tables are an array [table, column, row], and
+scalars an array [event, scalar].
 """
 
 import functools

@@ -1,7 +1,7 @@
 """The loops in which a CPU goes through one strip, row by row.
 
-What a kernel marks with `once` gets a short loop of its own, which runs just far enough ahead of the loops that read it.
-Its last few rows are kept on the stack, where they stay in the fastest cache.
+What a kernel marks with `once` gets a short loop of its own, which runs just far enough ahead of the loops that read
+it. Its last few rows are kept on the stack, where they stay in the fastest cache.
 """
 
 from collections import defaultdict
@@ -48,7 +48,7 @@ def sweep_source(kernel: Kernel) -> str:
         loops.insert(0, _Loop({f"KEPT_{number}({i}, 0, 0)": values[i] for i in sorted(set(indices))}, across, down))
         declarations += [
             f"_Alignas(64) float kept_{number}[{len(down)}][{len(values)}][{_LONGEST + STRIP_UNIT}];",
-            f"#define KEPT_{number}(i, dx, dy) kept_{number}[(row + dy) % {len(down)}][i][x + dx - start - {across[0]}]",
+            f"#define KEPT_{number}(i, a, b) kept_{number}[(row + b) % {len(down)}][i][x + a - start - {across[0]}]",
         ]
     return (
         "\n".join(declarations)

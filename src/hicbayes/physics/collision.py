@@ -23,7 +23,11 @@ from hicbayes.physics.numbers import model_at
 from hicbayes.physics.parameters import Point
 
 _LEAST_SIDE = 32  # cells that even the smallest event takes up, with its margin
-_BATCHES_PER_EMISSION = 6  # on a CPU, where reading the response costs as much as a small event
+_BATCHES_PER_GROUP = {
+    "cpu": 5,
+    "reference": 5,
+    "gpu": 2,
+}  # on a CPU, to read the response costs as much as a small event
 _LEAST_ENTROPY_KEPT = 0.7  # viscosity only adds entropy; the rest is room for a coarse grid
 _ENTROPY_OF_A_HADRON = 4  # a droplet of a few cells can lose this much, and no centrality class holds one
 
@@ -116,45 +120,58 @@ def _outcomes(events: Sequence[Event], evolution: Evolution) -> list[Outcome]:
 
 
 def run_batch(events: Sequence[Event], snapshot_times: Sequence[float] | None = None) -> list[Outcome]:
-    """Evolve events side by side. Snapshot times, even none, are for one event, which is then evolved whole at model.dx."""
+    """Evolve events side by side. Snapshot times, even none, are for one event, evolved whole at model.dx."""
     return _outcomes(events, _evolved(events, snapshot_times))
 
 
-def _batches(events: Iterable[Event], multiple: int = 1) -> Iterator[list[Event]]:
-    """Of this many times the cells that the device evolves at once."""
-    batch: list[Event] = []
-    largest = np.zeros(2, int)
+def _shape(event: Event) -> np.ndarray:
+    return np.maximum(event.energy_density.shape, _LEAST_SIDE)
+
+
+def _groups(events: Iterable[Event]) -> Iterator[list[Event]]:
+    """Events whose hadrons are emitted together."""
+    group, cells = list[Event](), 0
     for event in events:
-        device, shape = event.matter.device, np.maximum(event.energy_density.shape, _LEAST_SIDE)
-        largest = np.maximum(largest, shape)
+        device = event.matter.device
         # On a CPU, mixing points gains nothing, and keeping them apart makes results the same bit for bit.
-        on_cpu = device.name != "gpu"
-        new_point = on_cpu and batch and event.matter is not batch[-1].matter
-        if batch and (new_point or largest.prod() * (len(batch) + 1) > device.batch_cells * multiple**on_cpu):
-            yield batch
-            batch, largest = [], shape
-        batch.append(event)
-    if batch:
+        new_point = device.name != "gpu" and group and event.matter is not group[-1].matter
+        if new_point or cells > _BATCHES_PER_GROUP[device.name] * device.batch_cells:
+            yield group
+            group, cells = [], 0
+        group.append(event)
+        cells += _shape(event).prod()
+    if group:
+        yield group
+
+
+def _batches(events: Sequence[Event]) -> Iterator[np.ndarray]:
+    """The places of events of like size, since a batch's grid fits its largest and lasts as long."""
+    shapes = np.array([_shape(event) for event in events])
+    left = np.argsort(-shapes.prod(axis=1), kind="stable")
+    while len(left):
+        cells = np.maximum.accumulate(shapes[left]).prod(axis=1) * np.arange(1, len(left) + 1)
+        batch, left = np.split(left, [max(1, (cells <= events[0].matter.device.batch_cells).sum())])
         yield batch
 
 
 def run_events(events: Iterable[Event]) -> Iterator[Outcome]:
-    """Outcomes in the order of the events. Neighbours of similar size run fastest. Memory is that of a few batches."""
+    """Outcomes in the order of the events. Memory is that of a few batches."""
     done = 0
-    for group in _batches(events, _BATCHES_PER_EMISSION):
-        evolutions: list[Evolution] = []
-        for batch in _batches(group):
-            with _numbered_from(done + sum(len(one.history.lifetime) for one in evolutions)):
-                evolutions.append(_evolved(batch))
-        with _numbered_from(done):
-            outcomes = _outcomes(group, joined(evolutions))
+    for group in _groups(events):
+        batches, evolutions = list(_batches(group)), []
+        for batch in batches:
+            with _numbered(done + batch):
+                evolutions.append(_evolved([group[place] for place in batch]))
+        with _numbered(done + np.arange(len(group))):
+            outcomes = _outcomes(group, joined(evolutions, batches))
         yield from outcomes
         done += len(group)
 
 
 @contextlib.contextmanager
-def _numbered_from(first: int) -> Iterator[None]:
+def _numbered(numbers: np.ndarray) -> Iterator[None]:
+    """Gives a failed event its number among all."""
     try:
         yield
     except EventFailure as error:
-        raise EventFailure(first + error.event, error.failure) from None
+        raise EventFailure(int(numbers[error.event]), error.failure) from None

@@ -1,14 +1,12 @@
 """The time loop: evolves a batch of events until each has frozen out."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.device import Array
 from hicbayes.kernels.program import STRIP_HEIGHT
 from hicbayes.physics.freezeout.decoupling import Reader, Slices
 from hicbayes.physics.freezeout.surface import Surface, SurfaceFinder
@@ -50,20 +48,14 @@ class Evolution(NamedTuple):
     snapshots: list[State]  # on the grid of the initial profile
 
 
-def joined(evolutions: Sequence[Evolution]) -> Evolution:
-    """As if they had been one batch."""
-    if len(evolutions) == 1:
-        return evolutions[0]
-    firsts = itertools.accumulate((len(one.history.lifetime) for one in evolutions), initial=0)
+def joined(evolutions: Sequence[Evolution], events: Sequence[np.ndarray]) -> Evolution:
+    """As if they had been one batch, in which each had these events."""
     surfaces = (
-        one.surface._replace(event=one.surface.event + first) for one, first in zip(evolutions, firsts, strict=False)
+        one.surface._replace(event=np.asarray(own, np.int32, like=one.surface.event).take(one.surface.event))
+        for one, own in zip(evolutions, events, strict=True)
     )
-    histories = (one.history for one in evolutions)
-    return Evolution(
-        Surface(*map(np.concatenate, zip(*surfaces, strict=True))),
-        History(*map(np.concatenate, zip(*histories, strict=True))),
-        [],
-    )
+    history = np.concatenate([one.history for one in evolutions], axis=1)[:, np.argsort(np.concatenate(events))]
+    return Evolution(Surface(*map(np.concatenate, zip(*surfaces, strict=True))), History(*history), [])
 
 
 class _Tally(NamedTuple):
@@ -75,7 +67,11 @@ class _Tally(NamedTuple):
     needed: Spans
 
 
-def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
+def _tally(slices: Slices, fluid: Fluid, thinnest: float | None) -> _Tally:
+    """The coupled cells are needed, and any with more than the `thinnest` energy density."""
+    needed = slices.coupled[-1]
+    if thinnest:
+        needed = needed | (fluid.field(fluid.now, "energy") > thinnest)
     xp, (rows, _, nx) = fluid.device.xp, needed.shape
     bands = needed.reshape(rows, -1, STRIP_HEIGHT, nx).any(axis=2)
     parts = [
@@ -89,7 +85,7 @@ def _tally(slices: Slices, needed: Array, fluid: Fluid) -> _Tally:
         together, np.cumsum([len(own) for own in parts[:-1]])
     )
     if not (finite := np.isfinite(total)).all():
-        raise EventFailure(fluid.events[~finite][0], Failure.NOT_FINITE)
+        raise EventFailure(fluid.events[~finite].min(), Failure.NOT_FINITE)
     spans = Spans((used * (left - nx // 2)).T, (used * (nx // 2 - right)).T)
     return _Tally(cells, entropy * fluid.dx**2, regulated * fluid.dx**2, spans)
 
@@ -102,48 +98,49 @@ def _snapshot(fluid: Fluid, tau: float, shape: tuple[int, ...]) -> State:
     return State(*window.swapaxes(0, 1))
 
 
+def _run_grid(fluid: Fluid, after_step: Callable[[], None]) -> Slices:
+    """Takes all the steps on one grid."""
+    plan, read = fluid.plan(), np.s_[0, STEPS_PER_SLICE - 1 :: STEPS_PER_SLICE]
+    reader = Reader(fluid, plan.tau_after[read], plan.dt[read])
+    for step in fluid.steps(plan):
+        if step % STEPS_PER_SLICE == 0:
+            reader.read(step // STEPS_PER_SLICE - 1)
+        after_step()
+    return reader.slices()
+
+
 def evolve(fluid: Fluid, snapshot_times: Sequence[float] = (), shape: tuple[int, ...] | None = None) -> Evolution:
-    """Given the `shape` of one event's profile, its spacing stays, and its matter is evolved however long ago it decoupled."""
+    """Given the `shape` of one event's profile, all its matter is evolved, coupled or not, and its spacing stays."""
     assert shape is None or len(fluid.events) == 1
     finder, starts = SurfaceFinder(fluid), fluid.tau
     lifetime, coupled_entropy, regulated_entropy = np.zeros((3, len(starts)))
     pending, snapshots = sorted(snapshot_times), []
 
+    def take_snapshots() -> None:
+        while shape and pending and pending[0] <= fluid.tau[0]:
+            snapshots.append(_snapshot(fluid, pending.pop(0), shape))
+
     reader = Reader(fluid, fluid.tau[None], fluid.lag[None])
     reader.read(0)
     slices, moves = reader.slices(), list[Move]()
-    tally = _tally(
-        slices, slices.coupled[0] | (fluid.field(fluid.now, "energy") > (THIN / 10 if shape else THIN)), fluid
-    )
+    tally = _tally(slices, fluid, THIN / 10 if shape else THIN)
     initial_entropy = fluid.device.to_host(slices.cells.entropy[0].sum(axis=(1, 2), dtype=float)) * fluid.dx**2
     decoupled_fraction = 1 - tally.entropy[0] / np.maximum(initial_entropy, 1e-30)
-    size = fluid.dx * np.sqrt(tally.cells[0] / np.pi)
+    radius = fluid.dx * np.sqrt(tally.cells[0] / np.pi)
     while True:
         finder.add(slices, moves)
-        lifetime[fluid.events] = np.maximum(lifetime[fluid.events], (slices.tau * (tally.cells > 0)).max(axis=0))
-        alive = tally.cells[-1] > 0
+        events, alive = fluid.events, tally.cells[-1] > 0
+        lifetime[events] = np.maximum(lifetime[events], (slices.tau * (tally.cells > 0)).max(axis=0))
         if not alive.any() and not pending:
             break
         if (overdue := alive & (fluid.tau > LONGEST_LIFETIME)).any():
-            raise EventFailure(fluid.events[overdue][0], Failure.TIME_LIMIT)
-        age = fluid.tau - starts[fluid.events]
-        ratios = (
-            {Fraction(1): np.array([0])}
-            if shape
-            else next_spacings(alive, fluid.dx, age, size[fluid.events], fluid.model)
-        )
-        moves, last_tau = fluid.regrid(tally.needed, ratios), slices.tau[-1, np.concatenate(list(ratios.values()))]
+            raise EventFailure(events[overdue].min(), Failure.TIME_LIMIT)
 
-        plan, read_after = fluid.plan(), np.s_[0, STEPS_PER_SLICE - 1 :: STEPS_PER_SLICE]
-        reader = Reader(fluid, plan.tau_after[read_after], plan.dt[read_after])
-        for step in fluid.steps(plan):
-            if step % STEPS_PER_SLICE == 0:
-                reader.read(step // STEPS_PER_SLICE - 1)
-            while shape and pending and pending[0] <= fluid.tau[0]:
-                snapshots.append(_snapshot(fluid, pending.pop(0), shape))
-        slices = reader.slices()
-        needed = slices.coupled[-1]
-        tally = _tally(slices, needed | (fluid.field(fluid.now, "energy") > THIN / 10) if shape else needed, fluid)
+        ratios = next_spacings(alive, fluid.dx, fluid.tau - starts[events], radius[events], fluid.model)
+        moves = fluid.regrid(tally.needed, {Fraction(1): np.array([0])} if shape else ratios)
+        last_tau = np.concatenate([slices.tau[-1, move.old_rows] for move in moves])
+        slices = _run_grid(fluid, take_snapshots)
+        tally = _tally(slices, fluid, THIN / 10 if shape else None)
         duration = np.diff(slices.tau, axis=0, prepend=last_tau[None])
         coupled_entropy[fluid.events] += (duration * tally.entropy).sum(axis=0)
         regulated_entropy[fluid.events] += (duration * tally.regulated_entropy).sum(axis=0)

@@ -9,7 +9,7 @@ from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import Kernel, Stencil, Table
 from hicbayes.kernels.symbols import Real
 from hicbayes.physics.hydro.equations import flow_gradients, shear_relaxation_time
-from hicbayes.physics.hydro.fluid import Fluid
+from hicbayes.physics.hydro.fluid import Fluid, by_row
 from hicbayes.physics.hydro.medium import Medium, coefficients_in, freeze_out_in, table_position
 from hicbayes.physics.hydro.scheme import State, stress_bounds
 from hicbayes.physics.hydro.tensors import Flow
@@ -117,11 +117,10 @@ class Reader:
         """The time after each of those steps and its length, as [slice, row]. Before the first step that is 0."""
         self._fluid, self._tau, (ny, nx) = fluid, tau - lag / 2, fluid.shape
         limits = fluid.freeze_out.t_freeze_out[fluid.events], fluid.freeze_out.t_floor[fluid.events]
-        intervals = np.broadcast_arrays(*Interval(self._tau, np.where(lag > 0, lag, 1), fluid.dx))
-        together = fluid.upload(
-            np.concatenate([intervals, np.array([*limits, fluid.dx / np.sqrt(np.pi)])[:, None]], axis=1)
+        self._intervals, self._limits = fluid.device.upload(
+            by_row(Interval(self._tau, np.where(lag > 0, lag, 1), fluid.dx)),
+            np.array([*limits, fluid.dx / np.sqrt(np.pi)])[:, :, None, None],
         )
-        self._intervals, self._limits = together[:-1], together[-1].T[:, :, None, None]
         self._fields = fluid.device.xp.zeros((1 + len(Reading._fields), *tau.shape, ny, nx), fluid.device.real)
 
     def read(self, index: int) -> None:

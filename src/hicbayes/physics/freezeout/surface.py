@@ -56,6 +56,15 @@ class _Faces(NamedTuple):
     fields: Array  # [field of the slices, cell]
 
 
+class _Overlay(NamedTuple):
+    """The parts into which the cells of two grids split, which leave no gap. Arrays are [(old, new), ...]."""
+
+    lines: Array  # the first cell of the line that holds each line of parts
+    columns: Array  # the column that holds each column of parts
+    area: Array  # the cells of a plane
+    first_plane: Array
+
+
 _FIELDS = 1 + Reading._fields.index("entropy")  # the surface needs none from this one on
 
 
@@ -64,9 +73,10 @@ def _fields_at(slices: Slices, cells: Array) -> Array:
 
 
 class SurfaceFinder:
+    _last: Slices
+
     def __init__(self, fluid: Fluid):
         self._device, self._freeze_out = fluid.device, fluid.freeze_out
-        self._last: Slices | None = None
         self._planes: list[np.ndarray] = []  # [(event, tau, dx, the side of its faces towards the last grid), plane]
         self._plane_count = 0
         self._faces: list[_Faces] = []
@@ -80,35 +90,39 @@ class SurfaceFinder:
         for own, shift in zip(differs, shifts, strict=True):
             xp.not_equal(coupled[: len(coupled) - shift], coupled[shift:], out=own[: len(coupled) - shift])
         kind, lower = xp.divmod(xp.flatnonzero(differs), len(coupled))
-        lines = xp.asarray(np.transpose([[0, 0, shifts[0], shifts[0]], *np.outer(shifts[1:], [-1, 0, 1, 2])]))
+        lines, *joins = self._device.upload(
+            np.transpose([[0, 0, shifts[0], shifts[0]], *np.outer(shifts[1:], [-1, 0, 1, 2])]),
+            *(part for move in moves for part in self._overlay(slices, move)),
+        )
         cells = lower + lines.take(kind, axis=1)
         planes = self._plane_count + cells[1:3] // (ny * nx)
         self._faces.append(_Faces(kind, coupled.take(lower), planes, _fields_at(slices, cells)))
         part = slices.dx.copy()
-        for move in moves:
-            self._join(slices, move)
+        for move, overlay in zip(moves, itertools.batched(joins, len(_Overlay._fields)), strict=True):
+            self._join(slices, _Overlay(*overlay))
             part[move.new_rows] /= move.ratio.numerator
         self._planes.append(np.reshape(np.broadcast_arrays(slices.events, slices.tau, slices.dx, part), (4, -1)))
         self._last, self._plane_count = slices, self._plane_count + slices.tau.size
 
-    def _join(self, new: Slices, move: Move) -> None:
-        """Compares two grids on the parts into which the cells of both split, so that the surface has no gap."""
-        assert (old := self._last)
-        xp, (count, rows, *old_shape), new_shape = self._device.xp, old.coupled.shape, new.coupled.shape[2:]
+    def _overlay(self, new: Slices, move: Move) -> _Overlay:
+        old = self._last
+        (count, rows, *old_shape), new_shape = old.coupled.shape, new.coupled.shape[2:]
         in_y, in_x = (common_cells(*cells, move.ratio) for cells in zip(old_shape, new_shape, strict=True))
         planes = np.array([(count - 1) * rows + move.old_rows, np.arange(len(new.events))[move.new_rows]])
         ny, nx = np.transpose([old_shape, new_shape])[:, :, None, None]
         lines = ((planes[:, :, None] * ny + in_y[:, None]) * nx).reshape(2, -1)
         firsts = np.array([[self._plane_count - old.tau.size], [self._plane_count]])
-        ends = np.cumsum([lines.shape[1], in_x.shape[1], 1])
-        together = xp.asarray(np.hstack([lines, in_x, (ny * nx)[:, 0], firsts]))
-        lines, columns, area, firsts = (together[:, a:b] for a, b in itertools.pairwise([0, *ends, None]))
-        pairs = (lines[:, :, None] + columns[:, None]).reshape(2, -1)
+        return _Overlay(lines, in_x, (ny * nx)[:, 0], firsts)
+
+    def _join(self, new: Slices, overlay: _Overlay) -> None:
+        """Records the faces between the last slice of one grid and the first of the next."""
+        old = self._last
+        xp, pairs = self._device.xp, (overlay.lines[:, :, None] + overlay.columns[:, None]).reshape(2, -1)
         was = old.coupled.take(pairs[0])
         pairs = pairs.take(face := xp.flatnonzero(was != new.coupled.take(pairs[1])), axis=1)
         lower, upper = _fields_at(old, pairs[0]), _fields_at(new, pairs[1])
         kind, fields = xp.full(len(face), int(_Kind.TAU_TO_NEW_GRID)), xp.stack([lower, lower, upper, upper], axis=1)
-        self._faces.append(_Faces(kind, was.take(face), firsts + pairs // area, fields))
+        self._faces.append(_Faces(kind, was.take(face), overlay.first_plane + pairs // overlay.area, fields))
 
     def _sizes(self) -> np.ndarray:
         """[plane, kind]: of a face below the plane or within it, in fm^2."""

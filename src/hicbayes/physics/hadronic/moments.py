@@ -25,9 +25,10 @@ class Cooling(NamedTuple):
 
 
 def surface_moments(surface: Surface, coolings: Sequence[Cooling], cooling_of: np.ndarray, device: Device) -> Array:
-    """[event, node of T, node of the flow, harmonic, (cos, sin), component]: each component times exp(i n phi) of the flow.
+    """[event, node of T, node of the flow, harmonic, (cos, sin), component].
 
-    They are weighted by the entropy density, so the first is the flow of entropy. An extra one is that at the floor.
+    Each component is multiplied by exp(i n phi) of the flow, and by the entropy density. So the first is the outflow of
+    entropy, and an extra one is that at the floor.
     """
     xp, events = device.xp, len(cooling_of)
     if not len(surface.event):

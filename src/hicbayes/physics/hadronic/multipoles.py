@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hicbayes.physics.hadronic.gas import NODES
+from hicbayes.support.interpolation import cubic_weights
 
 
 class Term(NamedTuple):
@@ -68,9 +69,7 @@ def onto_nodes(position: np.ndarray, weights: np.ndarray, degrees: np.ndarray) -
     shifted = np.minimum(position, NODES + 1) + 1.5  # two mirrored nodes come first
     below = shifted.astype(int)
     t = (shifted - below)[..., None]
-    lagrange = np.concatenate(
-        [t * (1 - t) * (t - 2) / 6, (t**2 - 1) * (t - 2) / 2, t * (t + 1) * (2 - t) / 2, t * (t**2 - 1) / 6], -1
-    )
+    lagrange = np.concatenate(cubic_weights(t), -1)
     basis = np.zeros((*position.shape, NODES + 5), weights.dtype)
     np.put_along_axis(basis, below[..., None] + np.arange(-1, 3), lagrange, axis=-1)
     spread = weights @ basis

@@ -36,6 +36,11 @@ def _compiled(build: Callable[[Kernel], Any], kernel: Callable[..., Kernel], *se
     return build(kernel(*settings))
 
 
+def by_row(scalars: Iterable[Any]) -> np.ndarray:
+    """From fields [..., row] to the [..., row, field] that a kernel reads."""
+    return np.stack(np.broadcast_arrays(*scalars), axis=-1)
+
+
 class Start(NamedTuple):
     """An event as hydrodynamics takes it over. Its grid has the spacing model.dx."""
 
@@ -70,12 +75,12 @@ class Fluid:
         self.lag = np.zeros(len(starts))  # how much older `before` is than `now`
         constants = np.asarray(tables)[self._table_of, Medium._fields.index("constant"), : len(FreezeOut._fields)]
         self.freeze_out = FreezeOut(*constants.T)  # by event
-        self.tables, self._vacuum = xp.asarray(tables, device.real), xp.asarray(np.array(EMPTY)[:, None], device.real)
+        self.tables, self._vacuum = device.upload(tables, np.array(EMPTY)[:, None])
 
         height, width = np.max([start.energy.shape for start in starts], axis=0)
         bands, length = 2 * -(-height // (2 * STRIP_HEIGHT)), STRIP_UNIT * -(-width // STRIP_UNIT)
         ends = np.tile(np.pad(np.full(bands, length // 2), BORDER // STRIP_HEIGHT), (len(starts), 1))
-        self._use(Spans(-ends, ends))
+        self.strips, times = device.upload(self._lay(Spans(-ends, ends)), self._times())
         given = xp.zeros(self._grid_shape(), device.real)
         for grid, start in zip(given, starts, strict=True):
             window = grid[overlap(self.shape, start.energy.shape)]
@@ -86,7 +91,7 @@ class Fluid:
         if any(start.motion is not None for start in starts):
             given[:, :, 4:8] /= xp.maximum(given[:, :, :1], VACUUM)
         self._levels = self._empty_grids(1)
-        self._settle(given, self._levels[0], self.strips, self.tau)
+        self.kernel(settling_kernel)(given, given, self.tables, self._levels[0], self.strips, times[0])
         self._levels = xp.broadcast_to(self._levels, (2, *given.shape))
 
     @property
@@ -104,11 +109,6 @@ class Fluid:
     def kernel(self, kernel: Callable[..., Kernel]) -> Callable[..., None]:
         return _compiled(self.device.build, kernel, self.model.coefficients.phi_7_scale, self.model.regulator)
 
-    def upload(self, scalars: Iterable[Any]) -> Array:
-        """From fields [..., row] on the host to [..., row, field] on the device."""
-        together = np.stack(np.broadcast_arrays(*scalars), axis=-1)
-        return self.device.xp.asarray(np.ascontiguousarray(together, self.device.real))
-
     def plan(self) -> Step:
         """The steps on this grid."""
         lag = np.where(self.lag > 0, self.lag, 1)  # at first both time levels are equal, so any lag will do
@@ -116,7 +116,7 @@ class Fluid:
 
     def steps(self, plan: Step) -> Iterator[int]:
         """Takes them, and after each gives their number so far."""
-        stage, scalars = self.kernel(stage_kernel), self.upload(plan)
+        stage, (scalars,) = self.kernel(stage_kernel), self.device.upload(by_row(plan))
         for step in range(STEPS_PER_GRID):
             now, before, trial = self.now, self.before, self._levels[2]
             stage(now, before, self.tables, trial, self.strips, scalars[0, step])
@@ -125,43 +125,37 @@ class Fluid:
             yield step + 1
 
     def regrid(self, needed: Spans, ratios: dict[Fraction, np.ndarray]) -> list[Move]:
-        """Lays the strips anew, around the needed cells. Each ratio of the spacings has its rows, and others are dropped."""
+        """Lays new strips around the needed cells, for the rows of each ratio of spacings. Other rows are dropped."""
         xp, old, old_shape = self.device.xp, self._levels[:2], self.shape
         assert self._newest == 0
         rows = np.concatenate(list(ratios.values()))
         ratio = np.repeat([float(one) for one in ratios], [len(own) for own in ratios.values()])
-        self.events, self.tau, self.lag, self.dx = (
-            self.events[rows],
-            self.tau[rows],
-            self.lag[rows],
-            ratio * self.dx[rows],
-        )
+        self.events, self.tau, self.lag = self.events[rows], self.tau[rows], self.lag[rows]
+        self.dx = ratio * self.dx[rows]
         reach = np.maximum(self.model.margin / self.dx, _LEAST_MARGIN)
         spans = spans_around(Spans(needed.left[rows], needed.right[rows]), ratio, reach)
-        strips = self._use(spans)
+        strips = self._lay(spans)
+        self.strips, origins, covered, times = self.device.upload(strips, rows, spans.covered(), self._times())
         self._levels, moves, done = self._empty_grids(3), [], 0
         for one, old_rows in ratios.items():
-            new_rows = slice(done, done := done + len(old_rows))
-            moves.append(Move(one, old_rows, new_rows))
-            source = old if len(old_rows) == old.shape[1] else old[:, xp.asarray(old_rows)]
+            own = slice(done, done := done + len(old_rows))
+            moves.append(Move(one, old_rows, own))
+            source = old if len(old_rows) == old.shape[1] else old.take(origins[own], axis=1)
             if one == 1:
-                x = np.arange(self.shape[1]) - self.shape[1] // 2
-                inside = (x >= spans.left[new_rows, :, None]) & (x < spans.right[new_rows, :, None])
-                inside = xp.asarray(inside).repeat(STRIP_HEIGHT, axis=1)[:, :, None]
-                shared = overlap(self.shape, old_shape)
-                xp.copyto(
-                    self._levels[:2, new_rows][shared], source[overlap(old_shape, self.shape)], where=inside[shared]
-                )
+                here, there = overlap(self.shape, old_shape), overlap(old_shape, self.shape)
+                kept = covered[own, :, None].repeat(STRIP_HEIGHT, axis=1)
+                xp.copyto(self._levels[:2, own][here], source[there], where=kept[here])
             else:
                 given = xp.empty((2, *self._grid_shape()), self.device.real)
-                given[:, new_rows, :, :_GIVEN] = resampled(source[..., :_GIVEN, :], self.shape, one)
-                own = self.strips[slice(*np.searchsorted(strips.event, [new_rows.start, new_rows.stop]))]
-                for level, tau in enumerate([self.tau, self.tau - self.lag]):
-                    self._settle(given[level], self._levels[level], own, tau)
+                given[:, own, :, :_GIVEN] = resampled(source[..., :_GIVEN, :], self.shape, one, self.device)
+                first, last = np.searchsorted(Strip(*strips.T).event, [own.start, own.stop]).tolist()
+                for grid, out, time in zip(given, self._levels, times, strict=False):
+                    self.kernel(settling_kernel)(grid, grid, self.tables, out, self.strips[first:last], time)
         return moves
 
-    def _settle(self, given: Array, out: Array, strips: Array, tau: np.ndarray) -> None:
-        self.kernel(settling_kernel)(given, given, self.tables, out, strips, self.upload(Step(tau, 0, 0, 0, 0, 0)))
+    def _times(self) -> np.ndarray:
+        """The scalars with which `now` and `before` are settled."""
+        return by_row(Step(np.array([self.tau, self.tau - self.lag]), 0, 0, 0, 0, 0))
 
     def _grid_shape(self) -> tuple[int, ...]:
         return len(self.events), self.shape[0], len(State._fields), self.shape[1]
@@ -171,10 +165,10 @@ class Fluid:
         grids[...] = self._vacuum.repeat(self.shape[1], axis=1)
         return grids
 
-    def _use(self, spans: Spans) -> Strip:
+    def _lay(self, spans: Spans) -> np.ndarray:
+        """Takes their shape, and returns their strips."""
         self.shape, self._newest = spans.shape, 0
         (row, band), (ny, nx) = np.nonzero(spans.used), self.shape
         left, right = (end[row, band] + nx // 2 for end in spans)
         strips = Strip(row * ny + band * STRIP_HEIGHT, left, right, self._table_of[self.events[row]], row)
-        self.strips = self.device.xp.asarray(np.stack(strips, axis=1), np.int32)
-        return strips
+        return by_row(strips).astype(np.int32)

@@ -1,7 +1,7 @@
 """Which cells of a batch are evolved, and how its fields pass from one grid to the next.
 
-Every grid has an even number of cells along each axis, with each event's own origin in the middle. So an event keeps its
-cells whatever the size of its batch's grid.
+Every grid has an even number of cells along each axis, with each event's own origin in the middle. So an event keeps
+its cells whatever the size of its batch's grid.
 """
 
 from fractions import Fraction
@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hicbayes.kernels.device import Array
+from hicbayes.kernels.device import Array, Device
 from hicbayes.kernels.program import STRIP_HEIGHT, STRIP_UNIT
+from hicbayes.support.interpolation import cubic_weights
 
 BORDER = STRIP_HEIGHT  # cells of vacuum around all strips, for the stencils to read
 
 
 class Spans(NamedTuple):
-    """[event, band of STRIP_HEIGHT rows]: its cells from `left` up to `right`, counted from the origin. Some have none."""
+    """[event, band of STRIP_HEIGHT rows]: the cells from `left` up to `right`, if any, counted from the origin."""
 
     left: np.ndarray
     right: np.ndarray
@@ -30,6 +31,11 @@ class Spans(NamedTuple):
         """Of the smallest grid that holds them."""
         half_width = np.maximum(-self.left, self.right).max(initial=0, where=self.used)
         return STRIP_HEIGHT * self.left.shape[1], 2 * (int(half_width) + BORDER)
+
+    def covered(self) -> np.ndarray:
+        """[event, band, x] on that grid."""
+        x = np.arange(nx := self.shape[1]) - nx // 2
+        return (x >= self.left[:, :, None]) & (x < self.right[:, :, None])
 
 
 def _band_centres(bands: int) -> np.ndarray:
@@ -58,23 +64,22 @@ def overlap(one: tuple[int, ...], other: tuple[int, ...]) -> tuple[Any, ...]:
     return ..., in_y, slice(None), in_x
 
 
-def resampled(grids: Array, shape: tuple[int, int], ratio: Fraction) -> Array:
-    """Grids [..., y, field, x] at the centres of cells that are `ratio` times as large, by cubic interpolation."""
-    for axis, cells in zip((-3, -1), shape, strict=True):
-        position = (np.arange(cells) - (cells - 1) / 2) * float(ratio) + (grids.shape[axis] - 1) / 2
-        below, t = np.divmod(position, 1)
-        weights = np.array(
-            [t * (1 - t) * (t - 2) / 6, (t**2 - 1) * (t - 2) / 2, t * (t + 1) * (2 - t) / 2, t * (t**2 - 1) / 6]
-        ).reshape(4, cells, *[1] * (-1 - axis))
-        nodes = (below + np.arange(-1, 3)[:, None]).clip(0, grids.shape[axis] - 1)  # the border stands for all beyond
-        terms = grids.take(np.asarray(nodes, np.int32, like=grids), axis=axis)
-        terms *= np.asarray(weights, grids.dtype, like=grids)
-        grids = terms.sum(axis=axis - 1)
-    return grids
+def _cubic(old: int, new: int, ratio: Fraction) -> tuple[np.ndarray, np.ndarray]:
+    """[4, new cell]: the old cells around it, and their weights. The border stands for all that lies beyond."""
+    below, t = np.divmod((np.arange(new) - (new - 1) / 2) * float(ratio) + (old - 1) / 2, 1)
+    return (below.astype(int) + np.arange(-1, 3)[:, None]).clip(0, old - 1), np.array(cubic_weights(t))
+
+
+def resampled(grids: Array, shape: tuple[int, int], ratio: Fraction, device: Device) -> Array:
+    """Grids [..., y, field, x] at the centres of cells that are `ratio` times as large."""
+    in_y, in_x = _cubic(grids.shape[-3], shape[0], ratio), _cubic(grids.shape[-1], shape[1], ratio)
+    rows, row_weights, columns, column_weights = device.upload(*in_y, *in_x)
+    grids = (grids.take(rows, axis=-3) * row_weights[:, :, None, None]).sum(axis=-4)
+    return (grids.take(columns, axis=-1) * column_weights).sum(axis=-2)
 
 
 def common_cells(old: int, new: int, ratio: Fraction) -> np.ndarray:
-    """[(old, new), part]: along one axis, the two cells that hold each of the equal parts into which both grids split."""
+    """[(old, new), part]: along one axis, the cells that hold each of the equal parts into which two grids split."""
     half = max(old * ratio.denominator, new * ratio.numerator) // 2
     parts = np.arange(-half, half)
     sides = (old, ratio.denominator), (new, ratio.numerator)

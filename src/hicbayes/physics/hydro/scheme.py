@@ -95,8 +95,8 @@ class Faces(NamedTuple):
 def flux_curvature(one: State, other: State, axis: int) -> list[Real]:
     """dx^2/24 times the second derivative of the flux of an ideal fluid, along the line between two states.
 
-    Faces are reconstructed as if the flux were linear in the state, and this is the error of that. It would raise v_4 by
-    several percent on a coarse grid.
+    Faces are reconstructed as if the flux were linear in the state, and this is the error of that. It would raise v_4
+    by several percent on a coarse grid.
     """
 
     def flux(energy: Real, u_x: Real, u_y: Real, pressure: Real) -> tuple[Real, Real, Real]:

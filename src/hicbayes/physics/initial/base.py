@@ -1,6 +1,7 @@
 """What every initial state offers, and what several share."""
 
 import abc
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -61,6 +62,13 @@ def cell_centres(cells: int, dx: float) -> np.ndarray:
     return (np.arange(cells) - (cells - 1) / 2) * dx
 
 
+@functools.lru_cache(maxsize=64)
+def _axis(cells: int, dx: float, device: Device) -> Array:
+    axis = cell_centres(cells, dx).astype(np.float32)
+    axis.flags.writeable = False  # it is shared, also with users' parts
+    return device.xp.asarray(axis)
+
+
 def profiles_of(
     part: InitialState, collisions: Collisions, p: Point, dx: float, device: Device, cells: int
 ) -> Iterator[tuple[Array, Array]]:
@@ -69,7 +77,7 @@ def profiles_of(
     while done < len(collisions):
         side = 2 * part.half_width(collisions.take(slice(done, done + 1)), p) / dx
         few = collisions.take(slice(done, done := done + max(1, int(cells / side**2))))
-        axis = device.xp.asarray(cell_centres(2 * max(1, int(part.half_width(few, p) / dx)), dx), np.float32)
+        axis = _axis(2 * max(1, int(part.half_width(few, p) / dx)), dx, device)
         yield part.profile(few, p, axis), axis
 
 
