@@ -17,7 +17,15 @@ from verification import REFERENCES
 
 PARTS = {
     part.__name__: part
-    for part in (events.one_core, events.two_cores, events.many_events, events.start_up, early_stage, events.gpu)
+    for part in (
+        events.one_core,
+        events.from_python,
+        events.two_cores,
+        events.many_events,
+        events.start_up,
+        early_stage,
+        events.gpu,
+    )
 }
 
 

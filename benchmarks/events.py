@@ -1,14 +1,21 @@
 """Full events, through the command that users call."""
 
+import functools
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+import hicbayes
 from benchmarks import Row, cpu_seconds, measure
+from hicbayes.events import simulation
+from hicbayes.events.simulation import Run
 from hicbayes.kernels.device import select_device
-from verification import PAPER, ROOT, matter_at
+from hicbayes.physics.model import Model
+from hicbayes.physics.nuclei.systems import SYSTEMS
+from hicbayes.physics.seeds import Block
+from verification import PAPER, ROOT, lead_event, matter_at
 
 BIN = Path(sys.executable).parent
 SLOWEST_CORNER = [
@@ -20,6 +27,8 @@ SLOWEST_CORNER = [
     "k_sat=1",
     "sigma_n=0.6",
 ]
+STREAMING = ["model.initial_state=trento", "model.pre_equilibrium=free_streaming"]
+OXYGEN = "collisions.OO={nucleus: {nucleons: 16, radius: 2.608, diffuseness: 0.513}, energy: 5360}"
 
 
 def simulate(events, dx, system="PbPb5020", cores=1, device="cpu", changes=()):
@@ -41,12 +50,13 @@ def one_core(probe):
             f"{beside}{usage.memory:.2f} GB",
         )
 
-    simulate(1, 0.28)  # fills the cache
-    yield row("", 100, 0.14)
-    yield row("", 400, 0.28)
-    yield row(", Au+Au", 200, 0.28, system="AuAu200")
-    yield row(", Xe+Xe", 200, 0.28, system="XeXe5440")
-    yield row(", slowest corner of the prior", 40, 0.28, changes=SLOWEST_CORNER)
+    simulate(1, 0.24)  # fills the cache
+    yield row("", 200, 0.14)
+    yield row(", TRENTo with free streaming", 100, 0.14, changes=STREAMING)
+    yield row(", O+O with the same", 200, 0.14, system="OO", changes=[*STREAMING, OXYGEN])
+    yield row("", 400, 0.24)
+    yield row(", Au+Au", 400, 0.24, system="AuAu200")
+    yield row(", slowest corner of the prior", 100, 0.24, changes=SLOWEST_CORNER)
     yield Row("`simulate --events 1`, start to end", f"{simulate(1, 0.14).cpu:.1f} s")
     matter_at().response.table(18)  # loads what all points share
     seconds = [
@@ -56,18 +66,39 @@ def one_core(probe):
     yield Row("Tables for a new design point", f"{np.median(seconds):.2f} s")
 
 
+def over_the_prior(points, dx):
+    """Eight events at each point, as in a campaign."""
+    designs = np.random.default_rng(1).uniform(
+        *np.transpose([v.prior for v in PAPER.variables.values()]), (points, len(PAPER.variables))
+    )
+    return [Run(Block(SYSTEMS["PbPb5020"], 8, (i,), i), PAPER.at(x)) for i, x in enumerate(designs)], Model(dx=dx)
+
+
+def from_python(probe):
+    def row(what, events, work):
+        return Row(f"{events} full events, dx = 0.14 fm, {what}", f"{events / cpu_seconds(work):.1f} per second")
+
+    hicbayes.simulate("PbPb5020", 1, {"device": "cpu"})
+    yield row("`hicbayes.simulate`", 100, lambda: hicbayes.simulate("PbPb5020", 100, {"device": "cpu"}))
+    yield row("over the prior, 8 a point", 96, lambda: simulation.simulate(*over_the_prior(12, 0.14), "cpu"))
+    for centrality, count in (2, 10), (70, 40):
+        profiles = [lead_event(matter_at(), centrality, seed).energy_density for seed in range(count)]
+        work = functools.partial(hicbayes.evolve, profiles, 0.14, {"device": "cpu"})
+        yield row(f"`hicbayes.evolve` at {centrality}%", count, work)
+
+
 def two_cores(probe):
-    one, two = (simulate(1000, 0.28, cores=cores) for cores in (1, 2))
+    one, two = (simulate(1000, 0.24, cores=cores) for cores in (1, 2))
     yield Row(
-        "1000 full events, dx = 0.28 fm, two cores",
+        "1000 full events, dx = 0.24 fm, two cores",
         f"{one.wall / two.wall:.2f} times one",
         f"one: {1000 / one.wall:.1f} per second, {one.memory:.2f} GB",
     )
 
 
 def many_events(probe):
-    usage = simulate(10_000, 0.28, cores=2)
-    yield Row("10,000 full events, dx = 0.28 fm", f"{10_000 / usage.cpu:.1f} per second", f"{usage.memory:.2f} GB")
+    usage = simulate(10_000, 0.24, cores=2)
+    yield Row("10,000 full events, dx = 0.24 fm", f"{10_000 / usage.cpu:.1f} per second", f"{usage.memory:.2f} GB")
 
 
 def start_up(probe):

@@ -18,7 +18,7 @@ priors:
   sigma_n: [0.35, 0.5]
 
 model:
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 design:
   points: 300

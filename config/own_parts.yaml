@@ -4,7 +4,7 @@ systems: [PbPb5020]
 model:
   initial_state: examples/hot_spots.py:HotSpots
   viscosity: examples/viscosity.py:Logarithmic
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 priors: # four parameters vary, so that 40 points are enough
   sigma_n: 0.45

@@ -9,4 +9,4 @@ model:
   initial_state: trento
   pre_equilibrium: free_streaming
   equation_of_state: hotqcd-pce
-  dx: 0.28 # fm
+  dx: 0.24 # fm
