@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from hicbayes.events.simulation import Run, simulate
+from hicbayes.observables.catalogue import Cut, Quantity
+from hicbayes.observables.cuts import measure
 from hicbayes.physics import HBAR_C, collision, evolution
 from hicbayes.physics.collision import Event, run_batch
 from hicbayes.physics.evolution import EventFailure, Failure, evolve
@@ -10,7 +12,7 @@ from hicbayes.physics.hydro.fluid import Fluid, Start
 from hicbayes.physics.medium.viscosities import Paper
 from hicbayes.physics.model import Model
 from hicbayes.physics.nuclei.systems import SYSTEMS
-from hicbayes.physics.seeds import Block
+from hicbayes.physics.seeds import Block, blocks
 from hicbayes.support.errors import HicbayesError
 from verification import DEVICE, PAPER, lead_event, matter_at, plane
 from verification.exact_flows import bjorken_solution
@@ -55,6 +57,16 @@ def test_each_region_has_its_own_size(size_limit, coupled_radii):
             radius, abs=0.2
         )  # the rim's gradient is too steep for Eq. 12
         assert bool(now.coupled[cell]) == (radius in coupled_radii)
+
+
+def test_a_lump_that_decouples_is_kept_until_it_meets_the_rest():
+    """A margin of 7 fm drops nothing of this peripheral event."""
+    run = Run(blocks(SYSTEMS["PbPb5020"], 400, 1, "convergence")[9], PAPER.point(), (31,))
+    flows = [Quantity("flow", 0, n, Cut(0.2, 3)) for n in (2, 3)]
+    found, whole = (
+        list(measure(simulate([run], model, "cpu"), flows).values()) for model in (Model(), Model(margin=7))
+    )
+    np.testing.assert_allclose(found, whole, atol=3e-4)  # 1% of a typical v3
 
 
 def test_a_cold_event_has_a_status_and_no_hadrons():

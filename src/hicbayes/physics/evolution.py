@@ -68,8 +68,10 @@ class _Tally(NamedTuple):
 
 
 def _tally(slices: Slices, fluid: Fluid, thinnest: float | None) -> _Tally:
-    """The coupled cells are needed, and any with more than the `thinnest` energy density."""
+    """The cells that are or may be coupled are needed, and any with more than the `thinnest` energy density."""
     needed = slices.coupled[-1]
+    if fluid.model.freeze_out == "dynamical":
+        needed = needed | slices.may_couple_again()
     if thinnest:
         needed = needed | (fluid.field(fluid.now, "energy") > thinnest)
     xp, (rows, _, nx) = fluid.device.xp, needed.shape

@@ -71,7 +71,7 @@ class Model(Settings):
     courant: float = Field(0.35, ge=0.01, le=0.4)
     """Time step in units of dx. Early steps are shorter, in the same proportion."""
     margin: float = Field(1.1, ge=0.5, le=20)
-    """Least width in fm of the decoupled matter that is evolved around the coupled fluid."""
+    """Least width in fm of the matter that is evolved around the fluid that is coupled, or may be again."""
     tau_0: float = Field(HBAR_C, ge=0.02, le=5)
     """Starting time in fm, without free streaming. The default is 1/GeV."""
     hadrons: Path | None = None

@@ -15,6 +15,8 @@ from hicbayes.physics.hydro.scheme import State, stress_bounds
 from hicbayes.physics.hydro.tensors import Flow
 from hicbayes.physics.model import Regulator
 
+_WARM, _LUMP = 0.09, 0.4  # GeV, and the R in fm of a region that is more than a ripple at the edge of the strips
+
 
 class Reading(NamedTuple):
     """What freeze-out needs to know of a cell. Vacuum that is not evolved reads as all zeros, and is decoupled."""
@@ -99,6 +101,10 @@ class Slices(NamedTuple):
     @property
     def cells(self) -> Reading:
         return Reading(*self.fields[1:])
+
+    def may_couple_again(self) -> Array:
+        """[row, y, x] at the last time. By Eq. 13, a lump that is too small couples again when it meets a larger."""
+        return (self.cells.temperature[-1] > _WARM) | (self.fields[0, -1] > _LUMP)
 
 
 def _region_cells(inside: Array, device: Device) -> Array:
