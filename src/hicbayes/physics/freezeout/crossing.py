@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hicbayes.kernels.device import Array
-from hicbayes.physics.freezeout.decoupling import Reading
 
 
 class Lines(NamedTuple):
     """Four cells in a row through each face, which lies between the middle two. Arrays are [cell, face]."""
 
-    readings: Reading
+    temperature: Array  # this and the rooms are as in Reading
+    knudsen_room: Array
+    size_room: Array
     radius: Array  # fm
     upward: Array  # [face]: whether the lower of the two is the coupled one
     curved: Array  # [face]: whether the outer two count. Linear interpolation in x and y would add to every event's V_4
@@ -39,10 +40,10 @@ class Lines(NamedTuple):
         def log(room: Array) -> Array:  # tau_pi rises like a high power of 1/T, so its logarithm is what is linear
             return np.log(np.maximum(room, 1e-30))
 
-        hot, warm = (self._holds_until(self.readings.temperature - limit) for limit in (ceiling, floor))
+        hot, warm = (self._holds_until(self.temperature - limit) for limit in (ceiling, floor))
         inside, outside = self._inside_and_outside(self.radius)
         outside = np.where(outside > 0, outside, inside)  # a neighbour beyond Eq. 12 has no region of its own
-        dense = self._holds_until(log(self.readings.knudsen_room))
-        large = self._holds_until(log(self.readings.size_room), (log(inside), log(outside)))
+        dense = self._holds_until(log(self.knudsen_room))
+        large = self._holds_until(log(self.size_room), (log(inside), log(outside)))
         distance = np.maximum(hot, np.minimum(np.minimum(dense, large), warm)).clip(0, 1)
         return np.where(self.upward, distance, 1 - distance)

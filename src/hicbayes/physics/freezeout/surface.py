@@ -135,11 +135,10 @@ class SurfaceFinder:
 
     def surface(self) -> Surface:
         xp, real = self._device.xp, self._device.real
-        kind, upward, planes, (radius, *readings) = (
-            xp.concatenate(own, axis=-1) for own in zip(*self._faces, strict=True)
-        )
+        kind, upward, planes, fields = (xp.concatenate(own, axis=-1) for own in zip(*self._faces, strict=True))
         across_x, across_y = kind == int(_Kind.X), kind == int(_Kind.Y)
-        lines = Lines(Reading(*readings, None, None), radius, upward, (across_x | across_y).astype(real))  # type: ignore[call-arg]
+        radius, temperature, knudsen_room, size_room = fields[:4]
+        lines = Lines(temperature, knudsen_room, size_room, radius, upward, (across_x | across_y).astype(real))
 
         event_of, tau_of, *_ = np.concatenate(self._planes, axis=1)
         event = xp.asarray(event_of, np.int32).take(planes[1])
@@ -150,7 +149,8 @@ class SurfaceFinder:
         tau = earlier + place * (later - earlier)
         normal = xp.where(upward, tau, -tau) * xp.asarray(self._sizes(), real).take(len(_Kind) * planes[1] + kind)
         normal_x, normal_y = normal * across_x, normal * across_y
-        temperature, *others = (lines.at(getattr(lines.readings, name), place) for name in Surface._fields[5:])
-        return Surface(
-            event, tau, normal - normal_x - normal_y, normal_x, normal_y, temperature.clip(floor, ceiling), *others
+        temperature, motion = (
+            lines.at(temperature, place).clip(floor, ceiling),
+            lines.at(fields[4:].swapaxes(0, 1), place),
         )
+        return Surface(event, tau, normal - normal_x - normal_y, normal_x, normal_y, temperature, *motion)
