@@ -3,7 +3,7 @@ seed: 1
 systems: [AuAu200, PbPb2760, PbPb5020, XeXe5440]
 
 model:
-  dx: 0.28 # fm
+  dx: 0.24 # fm
 
 design:
   points: 400
@@ -11,9 +11,9 @@ design:
 
 events:
   per_point: 12
-  per_job: 1000
-  check: 8000 # at each of
-  check_points: 2
+  per_job: 2400
+  check: 250 # at each of
+  check_points: 16
   paired: 100
 
 surrogate:
@@ -36,6 +36,11 @@ posterior:
   chains: 4
   draws: 1000
 
+validation:
+  prior_truths: 300
+  hydro_truths: 20
+  hydro_events: 160
+
 # Each is a change to the settings above. docs/scenarios.md explains them.
 scenarios:
   theory_by_centrality: {likelihood: {theory_length: 30}} # percent
@@ -44,7 +49,6 @@ scenarios:
   correlated_systematics: {likelihood: {systematic_length: 100}}
   nonflow: {likelihood: {nonflow: 0.05}}
   saturation_error: {likelihood: {saturation_error: true}}
-  full_space: {likelihood: {space: observables}}
   without_AuAu200: {data: {leave_out: AuAu200}}
   without_PbPb2760: {data: {leave_out: PbPb2760}}
   without_PbPb5020: {data: {leave_out: PbPb5020}}
@@ -54,6 +58,4 @@ scenarios:
   without_flow: {data: {leave_out: flow}}
   without_cumulants: {data: {leave_out: cumulants}}
   triaxial_xenon: {collisions: {XeXe5440: {nucleus: {beta_2: 0.21, gamma: 27}}}}
-  # These run all the hydrodynamics again:
-  # equilibrium_delta_f: {model: {bulk_delta_f: equilibrium}}
-  # hotter_ceiling: {model: {t_freeze_out: 0.16}}
+# assumptions.yaml has those that need new events.
