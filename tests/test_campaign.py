@@ -229,7 +229,9 @@ def test_a_config_under_a_new_name_copies_the_events(finished):
     assert "events" not in rules
     assert output.count("rule reuse_events:") == 5
     snakemake(finished, "--until", "reuse_events", changes=["name=copy"])
-    old, new = (sorted(finished.glob(f"results/{name}/events/*/*/[!m]*/*.zarr")) for name in ("tiny", "copy"))
+    copy = finished / "results/copy"
+    new = sorted(copy.glob("events/*/*/[!m]*/*.zarr"))
+    old = [finished / "results/tiny" / path.relative_to(copy) for path in new]  # it also has those of `validate`
     assert len(new) == 5
     for pair in zip(old, new, strict=True):
         xr.testing.assert_identical(*(read(schemas.EVENTS, path) for path in pair))

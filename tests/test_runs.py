@@ -43,7 +43,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def test_a_campaign_of_two_systems_goes_from_tables_to_the_truth(tmp_path):
-    """Their designs differ, and each has its own range of `height`."""
+    """Their designs differ, and each has its own range of `height`. Such linear emulators need double precision."""
     rows = []
     for system, height, count in ("A", 1.2, 60), ("B", 7, 50):
         runs(system, count, seed=count).to_csv(f"{system}.csv")

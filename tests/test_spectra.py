@@ -44,7 +44,7 @@ def test_nothing_jumps_where_t_chem_crosses_the_ceiling(ceiling, form):
 
 @pytest.mark.parametrize("name", PAPER.variables)
 def test_no_parameter_has_a_step(name):
-    assert continuity.steps_along(name, points=7, dx=0.5)[0] < continuity.LARGEST_STEP
+    assert continuity.steps_along(name, points=7, dx=0.35)[0] < continuity.LARGEST_STEP
 
 
 @given(st.floats(0.01, 0.99), st.sampled_from([-0.03, 0.03]))

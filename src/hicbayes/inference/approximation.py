@@ -3,6 +3,7 @@
 A covariance that depends on the point costs far more than the mean, so here only its size varies.
 """
 
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -35,6 +36,10 @@ ROUGH, CLOSE = Accuracy(600, np.inf), Accuracy(2000, 0.2)
 class StandIn(Protocol):
     """A model's mean, and the one factor by which its approximate covariance varies."""
 
+    @property
+    def real(self) -> Any:
+        """The precision that it needs."""
+
     def along(self, axes: np.ndarray) -> "StandIn":
         """The same, with its mean on these axes [k, axis]."""
 
@@ -48,6 +53,10 @@ class Plain(NamedTuple):
     model: Any
     axes: Any = None
 
+    @property
+    def real(self) -> Any:
+        return np.float32
+
     def along(self, axes: np.ndarray) -> "Plain":
         return self._replace(axes=axes)
 
@@ -60,6 +69,10 @@ class Sketched(NamedTuple):
     """Emulators whose processes are a Sketch."""
 
     model: Emulated
+
+    @property
+    def real(self) -> Any:
+        return self.model.processes.intercept.dtype
 
     def along(self, axes: np.ndarray) -> "Sketched":
         model = self.model._replace(projection=self.model.projection @ axes)
@@ -88,11 +101,14 @@ class Approximation(NamedTuple):
     region: Region | None
 
 
-def on_device(tree: Any) -> Any:
-    """In single precision, which halves the cost, and whose noise the importance weights take out."""
-    return jax.device_put(
-        jax.tree.map(lambda leaf: np.asarray(leaf, np.float32 if np.asarray(leaf).dtype == float else None), tree)
-    )
+def precision_of(approximation: Approximation) -> AbstractContextManager[Any]:
+    """Within this, JAX computes as the stand-in needs. Single precision halves the cost, and usually serves."""
+    return jax.enable_x64(approximation.stand_in.real == np.float64)
+
+
+def on_device(approximation: Approximation) -> Approximation:
+    with precision_of(approximation):
+        return jax.device_put(jax.tree.map(np.asarray, approximation))
 
 
 class Typical(NamedTuple):

@@ -15,7 +15,15 @@ import scipy.special
 from jax.scipy.special import gammaln, log_ndtr
 from jax.scipy.stats import norm
 
-from hicbayes.inference.approximation import CLOSE, Approximation, approximate, log_likelihood, on_device, stand_in_near
+from hicbayes.inference.approximation import (
+    CLOSE,
+    Approximation,
+    approximate,
+    log_likelihood,
+    on_device,
+    precision_of,
+    stand_in_near,
+)
 from hicbayes.inference.likelihood import Target
 from hicbayes.inference.problem import Problem, Region, exact, log_share
 from hicbayes.physics.priors import Priors
@@ -101,10 +109,11 @@ def _temper(approximation: Approximation, reference: Reference, key: Any) -> tup
 
 def region_evidence(problem: Problem, samples: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """ln Z within the problem's region, and its standard error from independent repeats."""
-    reference, estimates = on_device(_fit_reference(samples @ problem.embedding.T)), []
+    reference, estimates = _fit_reference(samples @ problem.embedding.T), []
     approximation = on_device(approximate(problem, *stand_in_near(problem, problem.position(samples), CLOSE, rng)))
     for key in rng.integers(2**32, size=(REPEATS, 2), dtype=np.uint32):
-        positions, log_weights = (np.asarray(part, float) for part in _temper(approximation, reference, key))
+        with precision_of(approximation):
+            positions, log_weights = (np.asarray(part, float) for part in _temper(approximation, reference, key))
         likelihood = exact(problem.model, problem.target, problem.point(positions))[1]
         estimates.append(scipy.special.logsumexp(log_weights + likelihood))
     value = scipy.special.logsumexp(estimates) - np.log(REPEATS)

@@ -22,6 +22,7 @@ from hicbayes.inference.approximation import (
     inverse_fisher,
     log_density,
     on_device,
+    precision_of,
     stand_in_near,
 )
 from hicbayes.inference.modes import Mode
@@ -85,15 +86,17 @@ def _trajectories(
 
 def _run(chains: Chains, count: int, rng: np.random.Generator, adapts: bool = False) -> tuple[Chains, Moves]:
     """This many trajectories of each chain."""
-    position, inverse_mass = chains.position.astype(np.float32), chains.inverse_mass.astype(np.float32)
+    real = chains.approximation.stand_in.real
+    position, inverse_mass = chains.position.astype(real), chains.inverse_mass.astype(real)
     shape, step_size, parts = (_TRAJECTORIES_A_CALL, len(position)), chains.step_size, []
 
     def call(states: Any, step_sizes: np.ndarray, steps: np.ndarray) -> tuple[Any, Moves]:
-        keys, sizes = rng.integers(2**32, size=(*shape, 2), dtype=np.uint32), step_sizes.astype(np.float32)
-        return jax.device_get(_trajectories(chains.approximation, inverse_mass, states, keys, sizes, steps))
+        keys, sizes = rng.integers(2**32, size=(*shape, 2), dtype=np.uint32), step_sizes.astype(real)
+        with precision_of(chains.approximation):
+            return jax.device_get(_trajectories(chains.approximation, inverse_mass, states, keys, sizes, steps))
 
     # Steps of no size from a density of 0 find the true density and its gradient, without a second program.
-    unknown = blackjax.mcmc.hmc.HMCState(position, np.full(len(position), -1e30, np.float32), 0 * position)
+    unknown = blackjax.mcmc.hmc.HMCState(position, np.full(len(position), -1e30, real), 0 * position)
     states, _ = call(unknown, np.zeros(shape), np.ones(shape[0], int))
     for number in range(-(-count // _TRAJECTORIES_A_CALL)):
         steps = min(chains.duration / np.median(step_size), _MOST_LEAPFROG_STEPS) * rng.uniform(0.5, 1.5, shape[0])

@@ -13,6 +13,7 @@ from hicbayes.inference.likelihood import Emulated
 
 KEPT = (4, 16, 64, 256)  # components; few choices, since each compiles anew
 _SIZE_COMPONENTS, _PROBES = 6, 8
+_MOST_ROUNDING = 0.01  # in d_M^2
 
 
 class Means(NamedTuple):
@@ -53,7 +54,7 @@ class Sketch(NamedTuple):
     kept: Means
     centre: Any  # of the features
     slope: Any  # [feature, component and then ln size]
-    intercept: Any
+    intercept: Any  # in the precision that the sketch needs
 
     def mean_and_size(self, x: Any, xp: Any) -> tuple[Any, Any]:
         """All processes grow uncertain in the same places, so one number gives the size of their covariance."""
@@ -69,11 +70,11 @@ def fit_sketch(model: Emulated, x: np.ndarray, whitening: np.ndarray, tolerance:
     """
     processes, own = model.processes, model.processes.inputs[:, : model.variables]
     x = np.vstack([model.in_design(x), 0.75 * own + 0.25 * np.roll(own, 1, axis=0)])
-    means, seen, loadings = (
-        processes.mean(x, np.float32),
-        processes.coordinates.of(x),
-        model.to_points @ model.projection @ whitening,
-    )
+    seen, loadings = processes.coordinates.of(x), model.to_points @ model.projection @ whitening
+    # A nearly linear process with little noise is a small difference of large terms, which single precision loses.
+    rounding = (processes.mean(x[:_PROBES], np.float32) - processes.mean(x[:_PROBES])) @ loadings
+    real = np.float32 if (rounding**2).sum(axis=1).mean() < _MOST_ROUNDING else np.float64
+    means = processes.mean(x, real)
     order = scipy.linalg.qr((means - means.mean(axis=0)) * np.linalg.norm(loadings, axis=1), mode="r", pivoting=True)[1]
     # The size is the trace of the covariance along the axes, as far as its largest few terms give it.
     weights = (loadings**2).sum(axis=1)
@@ -94,4 +95,4 @@ def fit_sketch(model: Emulated, x: np.ndarray, whitening: np.ndarray, tolerance:
         if np.median((miss**2).sum(axis=1)) <= tolerance or count >= len(order):
             break
     kept = Means.of(processes, order[:count])
-    return Sketch(processes.coordinates, kept, centre, slope / scale[:, None], outputs.mean(axis=0))
+    return Sketch(processes.coordinates, kept, centre, slope / scale[:, None], outputs.mean(axis=0).astype(real))
