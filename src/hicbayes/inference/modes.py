@@ -44,6 +44,10 @@ class _ExactMean(NamedTuple):
     sizes: StandIn
     axes: np.ndarray
 
+    @property
+    def real(self) -> Any:
+        return np.float64
+
     def along(self, axes: np.ndarray) -> "_ExactMean":
         return self._replace(axes=axes)
 
